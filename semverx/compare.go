@@ -1,0 +1,177 @@
+package semverx
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// Compare returns -1, 0 or +1 as v is below, level with or above w in the order
+// that publishers mean: by the numbers, then by the vendor revision (none is
+// lowest), then by the prerelease (none is highest), with runs of digits
+// compared as numbers. So
+//
+//	1.21.7+rke2r2 < 1.21.7-rc2+rke2r3 < 1.21.7-rc10+rke2r3 < 1.21.7+rke2r3
+//
+// Opaque builds and vendor names do not count, so versions may be level without
+// being [Version.Equal]. The order is transitive on all versions, and the zero
+// Version comes first.
+func (v Version) Compare(w Version) int {
+	switch {
+	case v.key < w.key:
+		return -1
+	case v.key > w.key:
+		return +1
+	}
+	return v.breakTie(w)
+}
+
+func (v Version) breakTie(w Version) int {
+	if c := v.compareNumbers(w); c != 0 || !(v.layout | w.layout).has(hasRevision|hasPrerelease) {
+		return c
+	}
+	if c := compareRevisions(v.revision(), w.revision()); c != 0 {
+		return c
+	}
+	return comparePrereleases(v.Prerelease(), w.Prerelease())
+}
+
+// CompareSemVer is like [Version.Compare], but in the order of SemVer 2.0.0:
+// -gke.1 is a prerelease, +k3s1 is ignored, and rc10 is below rc9.
+//
+// Of what SemVer cannot spell, a fourth number is ordered after the third, a
+// release marker is ignored, and the zero Version comes first.
+func (v Version) CompareSemVer(w Version) int {
+	if c := v.compareNumbers(w); c != 0 {
+		return c
+	}
+	a, b := v.semverPrerelease(), w.semverPrerelease()
+	if a == "" || b == "" {
+		return cmp.Compare(len(b), len(a))
+	}
+	for a != "" && b != "" {
+		var x, y string
+		x, a, _ = strings.Cut(a, ".")
+		y, b, _ = strings.Cut(b, ".")
+		if c := compareIdentifiers(x, y); c != 0 {
+			return c
+		}
+	}
+	return cmp.Compare(len(a), len(b))
+}
+
+// Equal reports whether v and w are the same build, however they are spelled:
+// v1.2 equals 1.2.0, and +k3s1 equals -k3s1. A rebuild is not equal to its
+// original.
+func (v Version) Equal(w Version) bool {
+	return v.Compare(w) == 0 && v.sameBuild(w)
+}
+
+func (v Version) sameBuild(w Version) bool {
+	return v.Vendor() == w.Vendor() && v.hash() == w.hash() && v.opaqueMetadata() == w.opaqueMetadata()
+}
+
+// Within reports whether v matches each part that partial spells out: the
+// numbers it writes, and any prerelease, release marker, vendor revision or
+// opaque build it names. So 1.30.4-gke.1 is within 1.30 and 1.30.4, but not
+// within 1.3 or 1.30.4-gke.10.
+//
+// What partial leaves out is free, and that includes the prerelease:
+// 1.30.0-rc.1 is within 1.30 and 1.30.0, though it is below both. To rule that
+// out, look at [Version.Prerelease] or use a [Range].
+//
+// Within is false if either version is unset.
+func (v Version) Within(partial Version) bool {
+	if v.IsZero() || partial.IsZero() {
+		return false
+	}
+	have, want, n := v.numbers(), partial.numbers(), partial.layout.count()
+	switch {
+	case !slices.Equal(have[:n], want[:n]):
+		return false
+	case partial.layout.has(hasPrerelease|hasMarker) && comparePrereleases(v.Prerelease(), partial.Prerelease()) != 0:
+		return false
+	case partial.Vendor() != "" && (v.Vendor() != partial.Vendor() ||
+		v.hash() != partial.hash() || compareRevisions(v.revision(), partial.revision()) != 0):
+		return false
+	}
+	return partial.opaqueMetadata() == "" || v.opaqueMetadata() == partial.opaqueMetadata()
+}
+
+func (v Version) compareNumbers(w Version) int {
+	if v.key != w.key || v.key.exact() {
+		return cmp.Compare(v.key, w.key)
+	}
+	a, b := v.rereadNumbers(), w.rereadNumbers()
+	return slices.Compare(a[:], b[:])
+}
+
+// compareDigits compares two numbers of any size.
+func compareDigits(a, b string) int {
+	for a != "" && a[0] == '0' {
+		a = a[1:]
+	}
+	for b != "" && b[0] == '0' {
+		b = b[1:]
+	}
+	if len(a) != len(b) {
+		return cmp.Compare(len(a), len(b))
+	}
+	return strings.Compare(a, b)
+}
+
+func compareRevisions(a, b string) int {
+	if a == "" || b == "" {
+		return cmp.Compare(len(a), len(b))
+	}
+	return compareDigits(a, b)
+}
+
+// comparePrereleases reads each side as a sequence of numbers and single other
+// bytes, and compares the sequences. That makes it transitive.
+func comparePrereleases(a, b string) int {
+	if a == "" || b == "" {
+		return cmp.Compare(len(b), len(a))
+	}
+	for a != "" && b != "" {
+		switch {
+		case isDigit(a[0]) && isDigit(b[0]):
+			var x, y string
+			x, a = cutDigits(a)
+			y, b = cutDigits(b)
+			if c := compareDigits(x, y); c != 0 {
+				return c
+			}
+		case a[0] == b[0]:
+			a, b = a[1:], b[1:]
+		default:
+			return cmp.Compare(rank(a[0]), rank(b[0]))
+		}
+	}
+	return cmp.Compare(len(a), len(b))
+}
+
+// rank puts a dot below a number and a number below all else, as SemVer puts a
+// shorter identifier below a longer one and a numeric one below a word.
+func rank(c byte) int {
+	switch {
+	case c == '.':
+		return -2
+	case isDigit(c):
+		return -1
+	}
+	return int(c)
+}
+
+// compareIdentifiers is rule 11.4 of the specification.
+func compareIdentifiers(a, b string) int {
+	switch aNumeric, bNumeric := isNumber(a), isNumber(b); {
+	case aNumeric && bNumeric:
+		return compareDigits(a, b)
+	case aNumeric:
+		return -1
+	case bNumeric:
+		return +1
+	}
+	return strings.Compare(a, b)
+}
