@@ -1,0 +1,245 @@
+package document
+
+import (
+	"cmp"
+	"encoding"
+	"fmt"
+	"math"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Decode stores n in the value that v points to, and stops at the first fault.
+// Only a Node in the result shares memory with the input.
+//
+//   - A struct's fields are named by their json tags, in any letter case.
+//     Unknown keys are ignored, and fields without a key are left alone.
+//     Embedded structs are flattened.
+//   - A map has string keys, which keep their case. Maps and slices are replaced.
+//   - A key that is decoded twice is an error.
+//   - A string or an [encoding.TextUnmarshaler] takes the text of any scalar, so
+//     1.30 stays "1.30".
+//   - A bool takes true, false, yes, no, on and off, in any letter case.
+//   - A [Node] takes anything, for later.
+//   - An empty interface takes what unstructured Kubernetes objects hold: nil,
+//     bool, int64, float64, string, []any and map[string]any.
+//   - Null gives the zero value, but for a Node.
+func (n Node) Decode(v any) error {
+	p := reflect.ValueOf(v)
+	if p.Kind() != reflect.Pointer || p.IsNil() {
+		return fmt.Errorf("document: cannot decode into %T: want a non-nil pointer", v)
+	}
+	return n.decode(p.Elem())
+}
+
+func (n Node) decode(v reflect.Value) error {
+	target, kind := v.Addr().Interface(), n.Kind()
+	if node, ok := target.(*Node); ok {
+		*node = n
+		return nil
+	}
+	if kind == KindNull {
+		v.SetZero()
+		return nil
+	}
+	if u, ok := target.(encoding.TextUnmarshaler); ok {
+		if kind == KindMap || kind == KindList {
+			return n.mismatch("text")
+		}
+		if err := u.UnmarshalText([]byte(n.text())); err != nil {
+			return n.Errorf("%w", err)
+		}
+		return nil
+	}
+	switch t := v.Type(); {
+	case t.Kind() == reflect.Pointer:
+		if v.IsNil() {
+			v.Set(reflect.New(t.Elem()))
+		}
+		return n.decode(v.Elem())
+	case t.Kind() == reflect.Interface && t.NumMethod() == 0:
+		x, err := n.generic()
+		if err == nil {
+			v.Set(reflect.ValueOf(x))
+		}
+		return err
+	case t.Kind() == reflect.Struct:
+		return n.decodeStruct(v)
+	case t.Kind() == reflect.Map && t.Key().Kind() == reflect.String:
+		return n.decodeMap(v)
+	case t.Kind() == reflect.Slice:
+		return n.decodeSlice(v)
+	}
+	return n.decodeScalar(v)
+}
+
+func (n Node) decodeStruct(v reflect.Value) error {
+	if n.Kind() != KindMap {
+		return n.mismatch("a map")
+	}
+	fields := n.src.fieldsOf(v.Type())
+	seen := make([]claim, len(fields))
+	return n.entries(func(e entry) error {
+		i := slices.IndexFunc(fields, func(f field) bool { return strings.EqualFold(f.name, e.key) })
+		if i < 0 {
+			return nil
+		}
+		value, err := n.use(e, &seen[i])
+		if value.IsZero() {
+			return err
+		}
+		return value.decode(v.FieldByIndex(fields[i].index))
+	})
+}
+
+func (n Node) decodeMap(v reflect.Value) error {
+	if n.Kind() != KindMap {
+		return n.mismatch("a map")
+	}
+	t := v.Type()
+	v.Set(reflect.MakeMap(t))
+	return n.eachKey(func(key string, value Node) error {
+		elem := reflect.New(t.Elem()).Elem()
+		if err := value.decode(elem); err != nil {
+			return err
+		}
+		v.SetMapIndex(reflect.ValueOf(key).Convert(t.Key()), elem)
+		return nil
+	})
+}
+
+func (n Node) decodeSlice(v reflect.Value) error {
+	if n.Kind() != KindList {
+		return n.mismatch("a list")
+	}
+	v.Set(reflect.MakeSlice(v.Type(), 0, 0))
+	return n.eachItem(func(i int, item Node) error {
+		v.Grow(1)
+		v.SetLen(i + 1)
+		return item.decode(v.Index(i))
+	})
+}
+
+func (n Node) decodeScalar(v reflect.Value) error {
+	switch {
+	case v.Kind() == reflect.String:
+		if kind := n.Kind(); kind == KindMap || kind == KindList {
+			return n.mismatch("text")
+		}
+		v.SetString(n.text())
+	case v.Kind() == reflect.Bool:
+		b, err := n.boolean()
+		if err != nil {
+			return err
+		}
+		v.SetBool(b)
+	case v.CanInt():
+		i, ok := n.number().(int64)
+		if !ok || v.OverflowInt(i) {
+			return n.mismatch("a whole number that fits " + v.Kind().String())
+		}
+		v.SetInt(i)
+	case v.CanFloat():
+		x := reflect.ValueOf(n.number())
+		if !x.IsValid() || x.CanFloat() && v.OverflowFloat(x.Float()) {
+			return n.mismatch("a finite number")
+		}
+		v.Set(x.Convert(v.Type()))
+	default:
+		return fmt.Errorf("document: cannot decode into %s", v.Type())
+	}
+	return nil
+}
+
+func (n Node) boolean() (bool, error) {
+	if kind := n.Kind(); kind == KindBool || kind == KindString {
+		switch strings.ToLower(n.text()) {
+		case "true", "yes", "on":
+			return true, nil
+		case "false", "no", "off":
+			return false, nil
+		}
+	}
+	return false, n.mismatch("true or false")
+}
+
+// number returns an int64 if it can, else a finite float64, else nil.
+func (n Node) number() any {
+	if n.Kind() != KindNumber {
+		return nil
+	}
+	text := strings.ReplaceAll(n.text(), "_", "")
+	if i, err := strconv.ParseInt(text, 0, 64); err == nil {
+		return i
+	}
+	if f, err := strconv.ParseFloat(text, 64); err == nil && !math.IsInf(f, 0) && !math.IsNaN(f) {
+		return f
+	}
+	return nil
+}
+
+// generic returns n as an empty interface holds it.
+func (n Node) generic() (any, error) {
+	switch n.Kind() {
+	case KindMap:
+		m := map[string]any{}
+		err := n.eachKey(func(key string, value Node) (err error) {
+			m[key], err = value.generic()
+			return err
+		})
+		return m, err
+	case KindList:
+		list := []any{}
+		err := n.eachItem(func(_ int, item Node) error {
+			x, err := item.generic()
+			list = append(list, x)
+			return err
+		})
+		return list, err
+	case KindString:
+		return n.text(), nil
+	case KindBool:
+		return n.boolean()
+	case KindNumber:
+		if x := n.number(); x != nil {
+			return x, nil
+		}
+		return nil, n.mismatch("a finite number")
+	}
+	return nil, nil
+}
+
+// field is a field of a struct that a key can set.
+type field struct {
+	name  string
+	index []int
+}
+
+func (s *source) fieldsOf(t reflect.Type) []field {
+	fields, ok := s.fields.Load(t)
+	if !ok {
+		fields, _ = s.fields.LoadOrStore(t, listFields(t))
+	}
+	return fields.([]field)
+}
+
+// listFields puts embedded fields last, so that a struct's own hide them.
+func listFields(t reflect.Type) []field {
+	var own, embedded []field
+	for i := range t.NumField() {
+		f := t.Field(i)
+		name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
+		switch {
+		case name == "-":
+		case name == "" && f.Anonymous && f.Type.Kind() == reflect.Struct:
+			for _, inner := range listFields(f.Type) {
+				embedded = append(embedded, field{inner.name, append([]int{i}, inner.index...)})
+			}
+		case f.IsExported():
+			own = append(own, field{cmp.Or(name, f.Name), f.Index})
+		}
+	}
+	return append(own, embedded...)
+}

@@ -1,0 +1,120 @@
+package document_test
+
+import (
+	"net/netip"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/upgradekit/upgradekit"
+	"github.com/upgradekit/upgradekit/internal/document"
+)
+
+type meta struct{ Name, Version string }
+
+type record struct {
+	meta
+	Version string `json:"version,omitempty"`
+	Ready   bool   `json:"isReady"`
+	Count   int8
+	Ratio   float32
+	Address netip.Addr
+	Next    *record
+	Labels  map[string]string
+	Tags    []string
+	Extra   any
+	Hidden  string `json:"-"`
+}
+
+func one(t *testing.T, text string) document.Node {
+	t.Helper()
+	n, err := document.One(strings.NewReader(text), document.Options{Name: "f"})
+	require.NoError(t, err)
+	return n
+}
+
+func TestDecode(t *testing.T) {
+	for text, want := range map[string]record{
+		`{"VERSION": 1.30, "n\u0061me": true}`:           {Version: "1.30", meta: meta{Name: "true"}},
+		"Version: 1.30\nisready: Yes":                    {Version: "1.30", Ready: true},
+		"tags: [010, 1e3, 2024-01-05, no]":               {Tags: []string{"010", "1e3", "2024-01-05", "no"}},
+		`{"x": 1, "x": {"]": "}"}, "hidden": "x"}`:       {},
+		`{"count": -3, "ratio": 2, "tags": []}`:          {Count: -3, Ratio: 2, Tags: []string{}},
+		`{"next": {"next": null, "address": "::1"}}`:     {Next: &record{Address: netip.IPv6Loopback()}},
+		"labels: {App: a, app: b, 1.30: }":               {Labels: map[string]string{"App": "a", "app": "b", "1.30": ""}},
+		"extra: {a: [1, 1.5, x, true, null]}":            {Extra: map[string]any{"a": []any{int64(1), 1.5, "x", true, nil}}},
+		`{"extra": 9007199254740993}`:                    {Extra: int64(9007199254740993)},
+		"x: &x {version: 1, count: 2}\n<<: *x\nCount: 3": {Version: "1", Count: 3},
+	} {
+		var got record
+		assert.NoError(t, one(t, text).Decode(&got), text)
+		assert.Equal(t, want, got, text)
+	}
+}
+
+func TestDecodeFaults(t *testing.T) {
+	for text, want := range map[string]string{
+		"[]":                                   "f:1: found a list, want a map",
+		"hello":                                `f:1: found "hello", want a map`,
+		"{\"name\": 1,\n\"NAME\":\n2}":         "f:2: NAME: repeats the key on line 1",
+		"labels:\n  a.b/c: 1\n  a.b/c: 2":      `f:3: labels["a.b/c"]: repeats the key on line 2`,
+		`{"extra": [{"a": 1, "a": 1}]}`:        "f:1: extra[0].a: repeats the key",
+		"{\"x\": [\n],\"tags\": [\n1,\n{}\n]}": "f:4: tags[1]: found a map, want text",
+		"next:\n  count: 300":                  `f:2: next.count: found "300", want a whole number that fits int8`,
+		"count: 1.5":                           "want a whole number",
+		"ratio: 1e99":                          "want a finite number",
+		`{"extra": 1e999}`:                     "want a finite number",
+		"isReady: 1":                           "want true or false",
+		"tags: a":                              "want a list",
+		"labels: []":                           "want a map",
+		"address: {}":                          "want text",
+		"\naddress: nowhere":                   `f:2: address: ParseAddr("nowhere")`,
+		"tags: " + strings.Repeat("é", 99):     `é...", want a list`,
+	} {
+		err := one(t, text).Decode(new(record))
+		assert.ErrorContains(t, err, want, text)
+		assert.ErrorIs(t, err, document.ErrMalformed, text)
+	}
+	assert.ErrorContains(t, one(t, "{}").Decode(record{}), "want a non-nil pointer")
+	assert.ErrorContains(t, one(t, "{}").Decode(new(chan int)), "cannot decode into chan int")
+}
+
+func TestDeferredNode(t *testing.T) {
+	for _, text := range []string{"{\"null\": null,\n\"items\": [\n{\"a\": 1},\n{\"a\": 2}]}", "null:\nitems:\n- a: 1\n- a: 2"} {
+		var v struct {
+			Absent, Null document.Node
+			Items        []document.Node
+		}
+		require.NoError(t, one(t, text).Decode(&v))
+		assert.True(t, v.Absent.IsZero())
+		assert.False(t, v.Null.IsZero())
+		assert.Equal(t, document.KindNull, v.Null.Kind())
+		raw, err := v.Absent.JSON()
+		assert.NoError(t, err)
+		assert.Equal(t, "null", string(raw))
+
+		require.Len(t, v.Items, 2)
+		cause := upgradekit.Refuse("Odd", "odd")
+		err = v.Items[1].Errorf("it is %w", cause)
+		assert.EqualError(t, err, "f:4: items[1]: it is odd")
+		assert.ErrorIs(t, err, cause)
+		assert.NotErrorIs(t, err, document.ErrMalformed)
+		assert.Equal(t, "Odd", upgradekit.Reason(err))
+	}
+}
+
+func TestNodeOutlivesTheWindow(t *testing.T) {
+	text := `{"name": "first"}` + strings.Repeat(`{"name": "later"}`, 20000)
+	var first document.Node
+	for n, err := range document.Read(strings.NewReader(text), document.Options{}) {
+		require.NoError(t, err)
+		if first.IsZero() {
+			first = n
+		}
+	}
+	var got meta
+	require.NoError(t, first.Decode(&got))
+	assert.Equal(t, "first", got.Name)
+}
