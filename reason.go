@@ -24,6 +24,9 @@ func (r *refusal) Error() string  { return r.err.Error() }
 func (r *refusal) Reason() string { return r.reason }
 func (r *refusal) Unwrap() error  { return r.err }
 
+// Equal lets cmp.Diff compare results that hold refusals.
+func (r *refusal) Equal(o *refusal) bool { return r.reason == o.reason && r.Error() == o.Error() }
+
 // Reason returns the first reason in err's tree, from any error with a method
 // Reason() string. The tree is searched in the order of [errors.As]. The result
 // is "Failed" if there is no reason, and "" only for nil.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
@@ -52,7 +53,14 @@ func TestRefuseWraps(t *testing.T) {
 	require.EqualError(t, err, `file "a": EOF and io: read/write on closed pipe`)
 	require.ErrorIs(t, err, io.EOF)
 	require.ErrorIs(t, err, io.ErrClosedPipe)
-	assert.Equal(t, upgradekit.Refuse("Cut", "%w", io.EOF), upgradekit.Refuse("Cut", "%w", io.EOF))
+}
+
+func TestRefusalsCompareInFixtures(t *testing.T) {
+	a, b := upgradekit.Refuse("Cut", "%w", io.EOF), upgradekit.Refuse("Cut", "%w", io.EOF)
+	assert.Equal(t, a, b)
+	assert.Empty(t, cmp.Diff(a, b))
+	assert.NotEmpty(t, cmp.Diff(a, upgradekit.Refuse("Other", "%w", io.EOF)))
+	assert.NotEmpty(t, cmp.Diff(a, upgradekit.Refuse("Cut", "other")))
 }
 
 func TestReasonFitsACondition(t *testing.T) {

@@ -1,0 +1,131 @@
+package skew
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/upgradekit/upgradekit/internal/refuse"
+	"github.com/upgradekit/upgradekit/semverx"
+)
+
+// Component is a Kubernetes program with a skew rule.
+type Component string
+
+// The components.
+const (
+	APIServer              Component = "kube-apiserver"
+	ControllerManager      Component = "kube-controller-manager"
+	Scheduler              Component = "kube-scheduler"
+	CloudControllerManager Component = "cloud-controller-manager"
+	Kubelet                Component = "kubelet"
+	KubeProxy              Component = "kube-proxy"
+	Kubectl                Component = "kubectl"
+)
+
+func (c Component) onNode() bool { return c == Kubelet || c == KubeProxy }
+
+func (c Component) validate() error {
+	switch c {
+	case APIServer, ControllerManager, Scheduler, CloudControllerManager, Kubelet, KubeProxy, Kubectl:
+		return nil
+	}
+	return refuse.With(ErrMalformed, "component %q, want one of %s", c,
+		[]Component{APIServer, ControllerManager, Scheduler, CloudControllerManager, Kubelet, KubeProxy, Kubectl})
+}
+
+// Member is something upgraded as one, such as a node pool. It is identified
+// by Name and Component. While half upgraded it appears once per version, and
+// exact repeats are harmless. A kube-proxy shares its kubelet's Name.
+type Member struct {
+	Name      string
+	Component Component
+	Version   semverx.Version
+	// MaxStep is the most minors that one step may move this member. It can
+	// only tighten the policy, and 0 leaves it to the policy.
+	MaxStep int
+}
+
+// Cluster is what was observed to run, in any order.
+type Cluster []Member
+
+// label names a member in a message.
+func label(c Component, name string) string {
+	if name == "" {
+		return string(c)
+	}
+	return fmt.Sprintf("%s %q", c, name)
+}
+
+// validate checks that the members can be compared with each other.
+func (c Cluster) validate() error {
+	var server semverx.Version
+	for _, m := range c {
+		if m.Component == APIServer && server.IsZero() {
+			server = m.Version
+		}
+		if err := m.Component.validate(); err != nil {
+			return refuse.In(err, "member %q", m.Name)
+		}
+		if m.Version.IsZero() {
+			return refuse.With(ErrMalformed, "%s has no version", label(m.Component, m.Name))
+		}
+		if m.MaxStep < 0 {
+			return refuse.With(ErrMalformed, "%s has MaxStep %d, want 0 or more", label(m.Component, m.Name), m.MaxStep)
+		}
+	}
+	if server.IsZero() {
+		return refuse.With(ErrMalformed, "the cluster has no %s", APIServer)
+	}
+	for _, m := range c {
+		if err := sameMajor(m.Version, server); err != nil {
+			return refuse.In(err, "%s", label(m.Component, m.Name))
+		}
+	}
+	return nil
+}
+
+func sameMajor(a, b semverx.Version) error {
+	if a.Major() != b.Major() {
+		return refuse.With(ErrMalformed, "%s and %s have different majors, and skew is defined only within one", a, b)
+	}
+	return nil
+}
+
+// PoolOf names a node's pool from its GKE, EKS, AKS, Karpenter or kops label,
+// else from its role. The roles "master" and "controlplane" are reported as
+// "control-plane", which wins over any other; among the others the first in
+// alphabetical order wins. A node without a role is a "worker".
+func PoolOf(labels map[string]string) string {
+	for _, key := range []string{
+		"cloud.google.com/gke-nodepool",
+		"eks.amazonaws.com/nodegroup",
+		"alpha.eksctl.io/nodegroup-name",
+		"kubernetes.azure.com/agentpool",
+		"agentpool",
+		"karpenter.sh/nodepool",
+		"karpenter.sh/provisioner-name",
+		"kops.k8s.io/instancegroup",
+	} {
+		if pool := labels[key]; pool != "" {
+			return pool
+		}
+	}
+	first := ""
+	for key, value := range labels {
+		role, ok := strings.CutPrefix(key, "node-role.kubernetes.io/")
+		if key == "kubernetes.io/role" {
+			role, ok = value, true
+		}
+		switch {
+		case !ok || role == "":
+		case role == "control-plane" || role == "controlplane" || role == "master":
+			return "control-plane"
+		case first == "" || role < first:
+			first = role
+		}
+	}
+	if first == "" {
+		return "worker"
+	}
+	return first
+}

@@ -1,0 +1,147 @@
+package skew
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/upgradekit/upgradekit/internal/refuse"
+	"github.com/upgradekit/upgradekit/semverx"
+)
+
+// Offer is the versions that a provider will install, in any order.
+type Offer struct {
+	// Default is what the alias "-" means for a control plane. It may be unset.
+	Default semverx.Version
+	// ControlPlane serves the API servers, controller managers and scheduler;
+	// Nodes serves the kubelet and kube-proxy.
+	ControlPlane, Nodes []semverx.Version
+}
+
+// ParseOffer returns an offer of the same versions for the control plane and
+// for nodes, with no default. An empty list is [ErrMalformed].
+func ParseOffer(versions ...string) (Offer, error) {
+	if len(versions) == 0 {
+		return Offer{}, refuse.With(ErrMalformed, "the offer is empty, want at least one version")
+	}
+	parsed, err := parseVersions("offer", versions)
+	return Offer{ControlPlane: parsed, Nodes: slices.Clone(parsed)}, err
+}
+
+func parseVersions(field string, versions []string) ([]semverx.Version, error) {
+	var parsed []semverx.Version
+	for _, s := range versions {
+		v, err := semverx.Parse(s)
+		if err != nil {
+			return nil, refuse.With(ErrMalformed, "%s: %w", field, err)
+		}
+		parsed = append(parsed, v)
+	}
+	return parsed, nil
+}
+
+func (o Offer) validate() error {
+	if slices.ContainsFunc(o.ControlPlane, semverx.Version.IsZero) || slices.ContainsFunc(o.Nodes, semverx.Version.IsZero) {
+		return refuse.With(ErrMalformed, "the offer holds an unset version")
+	}
+	return nil
+}
+
+// ResolveControlPlane returns the highest control-plane version that alias
+// matches. An alias is "latest", a minor such as 1.30, a full version such as
+// 1.30.4 or v1.30.4+k3s1, or "-" for the offer's default. It matches by whole
+// numbers: 1.2 is not 1.21. The error wraps [ErrMalformed] or [ErrNotOffered].
+func (o Offer) ResolveControlPlane(alias string) (semverx.Version, error) {
+	if alias == "-" {
+		if o.Default.IsZero() {
+			return semverx.Version{}, refuse.With(ErrNotOffered, `"-" means the default version, and the offer has none`)
+		}
+		return o.Default, nil
+	}
+	matches, err := o.match("control-plane", o.ControlPlane, alias)
+	return matches.top(), err
+}
+
+// ResolveNode returns the highest node version that alias matches and that is
+// not above the control plane. The alias "-" is the control plane's own version;
+// the others are those of [Offer.ResolveControlPlane]. If every match is above
+// the control plane, the error wraps [ErrTooNew] as well as [ErrNotOffered].
+// Whether the result is too old is for [Policy.CheckNode] to say.
+func (o Offer) ResolveNode(alias string, controlPlane semverx.Version) (semverx.Version, error) {
+	if controlPlane.IsZero() {
+		return semverx.Version{}, refuse.With(ErrMalformed, "the control plane's version is unset")
+	}
+	if alias == "-" {
+		return controlPlane, nil
+	}
+	matches, err := o.match("node", o.Nodes, alias)
+	if err != nil {
+		return semverx.Version{}, err
+	}
+	v := matches.until(func(v semverx.Version) bool { return v.Compare(controlPlane) > 0 }).top()
+	if v.IsZero() {
+		return v, refuse.With(ErrNotOffered, "node version %q: its lowest match, %s, is %w for the control plane at %s",
+			alias, matches[0], ErrTooNew, controlPlane)
+	}
+	return v, nil
+}
+
+// match returns the offered versions that alias matches: at least one, or an error.
+func (o Offer) match(kind string, offered []semverx.Version, alias string) (ladder, error) {
+	if err := o.validate(); err != nil {
+		return nil, err
+	}
+	matches := slices.Clone(offered)
+	var partial semverx.Version
+	if alias != "latest" {
+		var err error
+		if partial, err = parseAlias(alias); err != nil {
+			return nil, err
+		}
+		matches = slices.DeleteFunc(matches, func(v semverx.Version) bool { return !v.Within(partial) })
+	}
+	if len(matches) == 0 {
+		return nil, refuse.With(ErrNotOffered, "%s version %q; %s", kind, alias, summarize(offered, partial))
+	}
+	slices.SortFunc(matches, order)
+	return matches, nil
+}
+
+// parseAlias is stricter than semverx.Parse, so that a slip such as "1" does
+// not come to mean the latest version.
+func parseAlias(alias string) (semverx.Version, error) {
+	full := strings.TrimPrefix(alias, "v")
+	if strings.Count(full, ".") == 1 {
+		full += ".0"
+	}
+	if _, err := semverx.ParseStrict(full); err == nil {
+		if v, err := semverx.Parse(alias); err == nil {
+			return v, nil
+		}
+	}
+	return semverx.Version{}, refuse.With(ErrMalformed,
+		`version alias %.64q, want "-", "latest", a minor such as 1.30 or a full version such as 1.30.4`, alias)
+}
+
+// summarize says what is on offer: the newest versions of the wanted minor if
+// there are any, else the newest minors.
+func summarize(offered []semverx.Version, wanted semverx.Version) string {
+	if len(offered) == 0 {
+		return "the offer is empty"
+	}
+	var near, all []string
+	for _, v := range slices.Backward(slices.SortedFunc(slices.Values(offered), order)) {
+		all = append(all, minorOf(v, v.Minor()))
+		if v.Major() == wanted.Major() && v.Minor() == wanted.Minor() {
+			near = append(near, v.String())
+		}
+	}
+	if len(near) == 0 {
+		near = all
+	}
+	const most = 8
+	if near = slices.Compact(near); len(near) > most {
+		return fmt.Sprintf("the offer has %s and %d older", strings.Join(near[:most], ", "), len(near)-most)
+	}
+	return "the offer has " + strings.Join(near, ", ")
+}

@@ -1,0 +1,237 @@
+package skew
+
+import (
+	"slices"
+	"sort"
+
+	"github.com/upgradekit/upgradekit/internal/refuse"
+	"github.com/upgradekit/upgradekit/semverx"
+)
+
+// Step moves one member to one version.
+type Step struct {
+	Name      string
+	Component Component
+	From, To  semverx.Version // From is the lowest version of a mixed member
+	Why       string          // for people; the wording may change
+}
+
+// Plan returns the steps that bring every member [semverx.Version.Within] the
+// target, which may be partial. It returns none if all are there. A prerelease
+// below the target is not there yet. kubectl is ignored.
+//
+// A half-upgraded control plane is finished first, and members that are too old
+// are repaired next. The control plane then passes through the newest offered
+// release of each minor up to the target. Before each hop, only the members that
+// it would strand are rolled, each as far as it may go and never above the
+// control plane, which takes the fewest rolls. A mixed member counts at its
+// lowest version and is never rolled below its highest. A prerelease is chosen
+// only if the target names it, or to finish the control plane.
+//
+// The plan depends only on what c holds, not on its order. A controller can take
+// the first step and plan again: the rest stays the same.
+//
+// The error wraps [ErrDowngrade] for a member above the target, [ErrNotOffered]
+// for a target that is not on offer, [ErrNoPath] naming the missing minor or the
+// member that is stuck, or [ErrMalformed].
+func (p Policy) Plan(c Cluster, target semverx.Version, o Offer) ([]Step, error) {
+	if target.IsZero() {
+		return nil, refuse.With(ErrMalformed, "the target version is unset")
+	}
+	if err := o.validate(); err != nil {
+		return nil, err
+	}
+	s, err := newState(p, c, orderToward(target))
+	if err != nil {
+		return nil, err
+	}
+	pl := planner{
+		state: s, target: target, offer: o,
+		control: installable(o.ControlPlane, target),
+		nodes:   installable(o.Nodes, target),
+	}
+	for _, stage := range []func() error{pl.checkTarget, pl.finishControlPlane, pl.repair, pl.climb, pl.complete} {
+		if err := stage(); err != nil {
+			return nil, err
+		}
+	}
+	return pl.steps, nil
+}
+
+// planner plays a plan on its state while it writes it. Each choice, and each
+// Why, depends on that state alone, which is what makes planning again stable.
+type planner struct {
+	*state
+	target         semverx.Version
+	offer          Offer
+	control, nodes ladder
+	steps          []Step
+}
+
+// ladder is the versions that a plan may choose from, in ascending order.
+type ladder []semverx.Version
+
+func installable(offered []semverx.Version, target semverx.Version) ladder {
+	l := slices.DeleteFunc(slices.Clone(offered), func(v semverx.Version) bool {
+		if reached(v, target) {
+			return v.Prerelease() != "" && target.Prerelease() == ""
+		}
+		return v.Prerelease() != "" || v.Major() != target.Major() || v.Compare(target) >= 0
+	})
+	slices.SortFunc(l, orderToward(target))
+	return l
+}
+
+// until returns the part of l before the first version that is too high.
+func (l ladder) until(tooHigh func(semverx.Version) bool) ladder {
+	return l[:sort.Search(len(l), func(i int) bool { return tooHigh(l[i]) })]
+}
+
+func (l ladder) top() semverx.Version {
+	if len(l) == 0 {
+		return semverx.Version{}
+	}
+	return l[len(l)-1]
+}
+
+func (p *planner) ladderOf(u *unit) ladder {
+	if u.component.onNode() {
+		return p.nodes
+	}
+	return p.control
+}
+
+func (p *planner) emit(u *unit, to semverx.Version, why string) {
+	if len(p.steps) == cap(p.steps) {
+		// Most members move about twice, and append grows a large slice slowly.
+		p.steps = slices.Grow(p.steps, len(p.steps)+2*len(p.followers))
+	}
+	p.steps = append(p.steps, Step{Name: u.name, Component: u.component, From: u.low(), To: to, Why: why})
+	u.move(to)
+}
+
+// checkTarget refuses what no order of steps could mend.
+func (p *planner) checkTarget() error {
+	units := slices.Concat(p.servers, p.followers)
+	for _, u := range units {
+		for _, v := range u.versions {
+			if !reached(v, p.target) && v.Compare(p.target) > 0 {
+				return refuse.With(ErrDowngrade, "%s is at %s, above the target %s", u, v, p.target)
+			}
+		}
+	}
+	if err := sameMajor(p.target, p.plane.low); err != nil {
+		return refuse.In(err, "target")
+	}
+	for _, u := range units {
+		if top := p.ladderOf(u).top(); !u.at(p.target) && !reached(top, p.target) {
+			offered := p.offer.ControlPlane
+			if u.component.onNode() {
+				offered = p.offer.Nodes
+			}
+			return refuse.With(ErrNotOffered, "%s needs a release within %s; %s", u, p.target, summarize(offered, p.target))
+		}
+	}
+	return nil
+}
+
+// finishControlPlane brings the API servers that lag up to the highest one.
+func (p *planner) finishControlPlane() error {
+	for p.plane.low.Compare(p.plane.high) < 0 {
+		minor := min(p.plane.low.Minor()+1, p.plane.high.Minor())
+		to := p.plane.high
+		if minor < to.Minor() || !slices.ContainsFunc(p.offer.ControlPlane, to.Equal) {
+			if minor == p.plane.low.Minor() {
+				return nil // they differ within a minor, so any next hop levels them
+			}
+			var err error
+			if to, err = p.newestOf(minor); err != nil {
+				return err
+			}
+		}
+		if err := p.hop(to); err != nil {
+			return err
+		}
+		if to.Minor() == p.plane.high.Minor() {
+			return nil
+		}
+	}
+	return nil
+}
+
+// climb takes the control plane to the target, one minor at a time.
+func (p *planner) climb() error {
+	for slices.ContainsFunc(p.servers, func(u *unit) bool { return !u.at(p.target) }) {
+		minor := p.plane.low.Minor()
+		if minor < p.target.Minor() {
+			minor++
+		}
+		to, err := p.newestOf(minor)
+		if err != nil {
+			return err
+		}
+		if err := p.hop(to); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *planner) newestOf(minor uint64) (semverx.Version, error) {
+	v := p.control.until(func(v semverx.Version) bool { return v.Minor() > minor }).top()
+	if v.IsZero() || v.Minor() != minor {
+		return v, refuse.With(ErrNoPath, "the control plane must pass through %s on its way from %s to %s, and that minor is %w",
+			minorOf(p.target, minor), p.plane.low, p.target, ErrNotOffered)
+	}
+	return v, nil
+}
+
+// hop rolls the members that API servers at version to would strand, and then
+// moves the servers that are not yet there.
+func (p *planner) hop(to semverx.Version) error {
+	next := p.plane.with(to)
+	why := "would be too old for control plane " + minorOf(to, to.Minor())
+	for _, u := range p.followers {
+		for p.lag(u, next) > p.lag(u, p.plane) {
+			if err := p.roll(u, why); err != nil {
+				return err
+			}
+		}
+	}
+
+	begun := false
+	var behind []*unit
+	for _, u := range p.servers {
+		begun = begun || u.high().Equal(to)
+		if !u.at(p.target) && p.needs(u, to) {
+			behind = append(behind, u)
+		}
+	}
+	slices.SortStableFunc(behind, func(a, b *unit) int { return a.low().Compare(b.low()) })
+	for _, u := range behind {
+		if u.high().Compare(to) > 0 {
+			return refuse.With(ErrNoPath, "%s runs both %s and %s, and its next step, to %s, would take part of it down",
+				u, u.low(), u.high(), to)
+		}
+		switch {
+		case begun:
+			p.emit(u, to, "finishes the control plane's upgrade")
+		case reached(to, p.target):
+			p.emit(u, to, whyTarget)
+		default:
+			p.emit(u, to, "the control plane cannot skip "+minorOf(to, to.Minor()))
+		}
+		begun = true
+	}
+	p.observe()
+	return nil
+}
+
+// needs reports whether a hop to version to involves the API server u. Within
+// its minor a server moves only to join the highest one, or to be rebuilt.
+func (p *planner) needs(u *unit, to semverx.Version) bool {
+	if c := u.low().Compare(to); c >= 0 {
+		return c == 0 && reached(to, p.target)
+	}
+	return u.low().Minor() < to.Minor() || to.Compare(p.plane.high) >= 0
+}

@@ -1,0 +1,250 @@
+package skew_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/upgradekit/upgradekit/semverx"
+	"github.com/upgradekit/upgradekit/skew"
+)
+
+var policies = []skew.Policy{skew.Upstream(), skew.Kubeadm(), skew.GKE(), skew.EKS(), skew.AKS()}
+
+// standing is the policy table, written out: -1 too old, +1 too new, else 0.
+func standing(policy string, c skew.Component, v, server semverx.Version) int {
+	behind, ahead := 1, 0
+	switch c {
+	case skew.APIServer, skew.Kubectl:
+		ahead = 1
+	case skew.Kubelet, skew.KubeProxy:
+		behind = 3
+		if v.Minor() < 25 || policy == "gke" {
+			behind = 2
+		}
+		if policy == "kubeadm" && server.Minor() < 29 {
+			behind = 1
+		}
+		if policy == "aks" && v.Minor() == server.Minor() && v.Patch() > server.Patch() {
+			return 1
+		}
+	}
+	switch d := int(v.Minor()) - int(server.Minor()); {
+	case d < -behind:
+		return -1
+	case d > ahead:
+		return 1
+	}
+	return 0
+}
+
+// outOfSkew compares m with every other member.
+func outOfSkew(p skew.Policy, c skew.Cluster, m skew.Member) bool {
+	return slices.ContainsFunc(c, func(o skew.Member) bool {
+		if m.Component == skew.KubeProxy && o.Component == skew.Kubelet && o.Name == m.Name {
+			gap := max(m.Version.Minor(), o.Version.Minor()) - min(m.Version.Minor(), o.Version.Minor())
+			return gap > 3 || gap > 2 && m.Version.Minor() < 25
+		}
+		return o.Component == skew.APIServer && standing(p.String(), m.Component, m.Version, o.Version) != 0
+	})
+}
+
+type problem struct {
+	policy  skew.Policy
+	cluster skew.Cluster
+	target  semverx.Version
+	offer   skew.Offer
+}
+
+// randomProblem has one API server, first, and up to three pools. A wild one
+// also has every other component, more API servers and any node lag.
+func randomProblem(r *rand.Rand, wild bool) problem {
+	base := 22 + r.IntN(9)
+	version := func(minor int) semverx.Version { return semverx.New(1, uint64(minor), uint64(r.IntN(3))) }
+	p := problem{policy: policies[r.IntN(len(policies))], target: version(base + r.IntN(5))}
+	add := func(name string, c skew.Component, spread, maxStep int) {
+		for range 1 + r.IntN(5)/4 {
+			p.cluster = append(p.cluster, skew.Member{Name: name, Component: c, Version: version(base + r.IntN(12)/11 - r.IntN(spread)), MaxStep: maxStep})
+		}
+	}
+	p.cluster = skew.Cluster{{Name: "cp", Component: skew.APIServer, Version: version(base)}}
+	for _, name := range []string{"a", "b", "c"}[:r.IntN(4)] {
+		add(name, skew.Kubelet, 5, max(0, r.IntN(6)-3))
+		if wild && r.IntN(2) == 0 {
+			add(name, skew.KubeProxy, 5, 0)
+		}
+	}
+	for minor := base - 4; minor <= base+5; minor++ {
+		for patch := range 3 {
+			for _, list := range []*[]semverx.Version{&p.offer.ControlPlane, &p.offer.Nodes} {
+				if x := semverx.New(1, uint64(minor), uint64(patch)); r.IntN(10) < 6 || x == p.target && r.IntN(10) > 0 {
+					*list = append(*list, x)
+				}
+			}
+		}
+	}
+	if !wild {
+		return p
+	}
+	for i, c := range []skew.Component{skew.APIServer, skew.APIServer, skew.Scheduler, skew.ControllerManager, skew.Kubectl} {
+		if r.IntN(3) == 0 {
+			add(fmt.Sprint("x", i), c, 3, 0)
+		}
+	}
+	if r.IntN(3) == 0 {
+		p.target = v(fmt.Sprint("1.", p.target.Minor()))
+	}
+	return p
+}
+
+// fewestRolls tries every legal order of steps. It returns -1 if none arrives.
+func fewestRolls(p problem, c skew.Cluster, memo map[string]int) int {
+	key := fmt.Sprint(c)
+	if n, ok := memo[key]; ok {
+		return n
+	}
+	if !slices.ContainsFunc(c, func(m skew.Member) bool { return m.Version != p.target }) {
+		return 0
+	}
+	best := -1
+	try := func(s skew.Step, cost int) {
+		if n := fewestRolls(p, after(c, s), memo); n >= 0 && (best < 0 || n+cost < best) {
+			best = n + cost
+		}
+	}
+	server := c[0].Version
+	var hop semverx.Version
+	for _, x := range p.offer.ControlPlane {
+		passes := x.Minor() == server.Minor()+1 && x.Minor() < p.target.Minor()
+		ends := x == p.target && x.Compare(server) > 0 && x.Minor() <= server.Minor()+1
+		if (passes || ends) && x.Compare(hop) > 0 {
+			hop = x
+		}
+	}
+	if !hop.IsZero() && !slices.ContainsFunc(c[1:], func(m skew.Member) bool {
+		return standing(p.policy.String(), m.Component, m.Version, server) < 0 || standing(p.policy.String(), m.Component, m.Version, hop) < 0
+	}) {
+		try(skew.Step{Name: "cp", Component: skew.APIServer, To: hop}, 0)
+	}
+	for _, m := range c[1:] {
+		for _, x := range p.offer.Nodes {
+			if x.Compare(m.Version) > 0 && x.Compare(server) <= 0 && !slices.ContainsFunc(c, func(o skew.Member) bool {
+				return o.Name == m.Name && (x.Compare(o.Version) < 0 || o.MaxStep > 0 && x.Minor() > o.Version.Minor()+uint64(o.MaxStep))
+			}) {
+				try(skew.Step{Name: m.Name, Component: m.Component, To: x}, 1)
+			}
+		}
+	}
+	memo[key] = best
+	return best
+}
+
+func TestPlanMatchesExhaustiveSearch(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	solved := 0
+	const trials = 400
+	for range trials {
+		p := randomProblem(r, false)
+		want := fewestRolls(p, p.cluster, map[string]int{})
+		plan, err := p.policy.Plan(p.cluster, p.target, p.offer)
+		if want < 0 {
+			require.Error(t, err, "%v", p)
+			continue
+		}
+		solved++
+		require.NoError(t, err, "%v", p)
+		rolls := slices.DeleteFunc(plan, func(s skew.Step) bool { return s.Component == skew.APIServer })
+		require.Len(t, rolls, want, "%v", p)
+	}
+	require.Greater(t, solved, trials/3, "too few problems have a plan to prove much")
+}
+
+func TestPlanIsSafeAndStable(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 4))
+	solved := 0
+	const trials = 4000
+	for range trials {
+		p := randomProblem(r, true)
+		ownLag := r.IntN(4) == 0
+		if ownLag {
+			p.policy = p.policy.WithNodeLag(r.IntN(7))
+		}
+		plan, err := p.policy.Plan(p.cluster, p.target, p.offer)
+		if err != nil {
+			continue
+		}
+		solved++
+		require.NoError(t, p.policy.Verify(p.cluster, plan), "%v\n%v", p, plan)
+		c := p.cluster
+		for i, step := range plan {
+			offered := p.offer.ControlPlane
+			if step.Component == skew.Kubelet || step.Component == skew.KubeProxy {
+				offered = p.offer.Nodes
+			}
+			require.True(t, slices.Contains(offered, step.To), "%v is not offered", step)
+
+			next := after(c, step)
+			for j, m := range c {
+				if !ownLag && m.Component != skew.Kubectl && !outOfSkew(p.policy, c, m) {
+					require.False(t, outOfSkew(p.policy, next, next[j]), "%v strands %v in %v", step, m, p)
+				}
+			}
+			c = next
+			r.Shuffle(len(c), func(i, j int) { c[i], c[j] = c[j], c[i] })
+			rest, err := p.policy.Plan(c, p.target, p.offer)
+			require.NoError(t, err, "%v", p)
+			if !slices.Equal(plan[i+1:], rest) {
+				require.Equal(t, plan[i+1:], rest, "after step %d of %v", i+1, p)
+			}
+		}
+		for _, m := range c {
+			require.True(t, m.Component == skew.Kubectl || m.Version.Within(p.target), "%v in %v", m, p)
+		}
+	}
+	require.Greater(t, solved, trials/4, "too few problems have a plan to prove much")
+}
+
+func TestCheckMatchesTheTable(t *testing.T) {
+	r := rand.New(rand.NewPCG(5, 6))
+	for range 3000 {
+		p := randomProblem(r, true)
+		var want, got []skew.Member
+		for _, m := range p.cluster {
+			if outOfSkew(p.policy, p.cluster, m) && !slices.Contains(want, m) {
+				want = append(want, m)
+			}
+		}
+		violations, err := p.policy.Check(p.cluster)
+		require.NoError(t, err)
+		for _, x := range violations {
+			got = append(got, x.Member)
+		}
+		require.Equal(t, want, got, "%v", p)
+	}
+}
+
+// Odd spellings must not make the planner loop, panic or write an illegal plan.
+func FuzzPlan(f *testing.F) {
+	f.Add("1.30.1", "1.30.2", "1.27.0", "1.31", "1.30.2", "1.31.0")
+	f.Add("1.30.4-eks-aaaaaaa", "1.30.4", "1.30.4+x", "1.30.4+y", "1.30.4+y", "1.30.4")
+	f.Add("1.30.0-rc.1", "1.29.0+k3s1", "1.30.0-rc1+k3s1", "1.30+k3s2", "1.30.5+k3s2", "1.30.0.1")
+	f.Fuzz(func(t *testing.T, server1, server2, pool, target, offered1, offered2 string) {
+		all, err := skew.ParseOffer(server1, server2, pool, target, offered1, offered2)
+		if err != nil {
+			return
+		}
+		x := all.Nodes
+		c := skew.Cluster{
+			{Name: "cp1", Component: skew.APIServer, Version: x[0]},
+			{Name: "cp2", Component: skew.APIServer, Version: x[1]},
+			{Name: "a", Component: skew.Kubelet, Version: x[2]},
+			{Name: "a", Component: skew.Kubelet, Version: x[1]},
+		}
+		if plan, err := skew.Upstream().Plan(c, x[3], skew.Offer{ControlPlane: x[4:], Nodes: x[4:]}); err == nil {
+			require.NoError(t, skew.Upstream().Verify(c, plan))
+		}
+	})
+}
