@@ -8,25 +8,25 @@ type numbers [4]uint64
 // maxNumbersLen has room for four numbers of 20 digits and their dots.
 const maxNumbersLen = 4*20 + 3
 
-// append spells n canonically, and says how many numbers that took.
-func (n numbers) append(b []byte) (text []byte, count int) {
-	count = 3
+// append spells n canonically, and gives the layout of that text.
+func (n numbers) append(b []byte) (text []byte, l layout) {
+	l = 3
 	if n[3] != 0 {
-		count = 4
+		l = 4 | notSemVer
 	}
-	for i, x := range n[:count] {
+	for i, x := range n[:l.count()] {
 		if i > 0 {
 			b = append(b, '.')
 		}
 		b = strconv.AppendUint(b, x, 10)
 	}
-	return b, count
+	return b, l
 }
 
 func (n numbers) version() Version {
 	var buf [maxNumbersLen]byte
-	text, count := n.append(buf[:0])
-	return Version{string(text), n.key(), layout(count)}
+	text, l := n.append(buf[:0])
+	return Version{string(text), n.key(), l}
 }
 
 // A key packs a version's numbers into one word: major+1, minor, patch, and a

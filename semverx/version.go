@@ -65,10 +65,10 @@ func (v Version) Core() Version {
 	}
 	var buf [maxNumbersLen]byte
 	n := v.numbers()
-	text, count := n.append(buf[:0])
+	text, l := n.append(buf[:0])
 	// Most versions contain their core, which saves an allocation.
 	if s := trimV(v.text); len(s) >= len(text) && s[:len(text)] == string(text) {
-		return Version{s[:len(text)], v.key, layout(count)}
+		return Version{s[:len(text)], v.key, l}
 	}
 	return n.version()
 }
