@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"unicode/utf16"
 	"unicode/utf8"
 )
@@ -54,6 +55,9 @@ func (in *input) fill() error {
 	}
 	var err error
 	if in.text == nil {
+		if fileSize(in.limited.R) > in.opts.MaxInput {
+			return in.inputTooLarge()
+		}
 		in.text, err = asUTF8(&in.limited)
 	}
 	if err == nil {
@@ -61,7 +65,7 @@ func (in *input) fill() error {
 	}
 	switch {
 	case in.limited.N == 0:
-		return in.errorf(in.lineAt(in.buf.Len()), "%w: the input is over %d bytes", ErrTooLarge, in.opts.MaxInput)
+		return in.inputTooLarge()
 	case errors.Is(err, errUTF16):
 		return in.errorf(in.lineAt(in.buf.Len()), "%w", err)
 	case err == io.EOF: //nolint:errorlint // A wrapped EOF is a failure, not the end.
@@ -82,6 +86,20 @@ func (in *input) fill() error {
 		return in.errorf(in.lineAt(old+i), "NUL byte: want UTF-8 text, or UTF-16 with a byte order mark")
 	}
 	return nil
+}
+
+// fileSize returns the size of a regular file, or else 0.
+func fileSize(r io.Reader) int64 {
+	if f, ok := r.(fs.File); ok {
+		if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
+			return info.Size()
+		}
+	}
+	return 0
+}
+
+func (in *input) inputTooLarge() error {
+	return in.errorf(in.lineAt(in.buf.Len()), "%w: the input is over %d bytes", ErrTooLarge, in.opts.MaxInput)
 }
 
 func (in *input) documentTooLarge() error {

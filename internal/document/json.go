@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// This file finds the ends of JSON values without decoding them. Apart from
-// jsonEnd and stringEnd, it relies on encoding/json having validated the bytes.
+// This file finds the ends of JSON values without decoding them. The cursor
+// relies on encoding/json having validated the bytes.
 
 func isSpace(c byte) bool { return c == ' ' || c == '\n' || c == '\t' || c == '\r' }
 
@@ -21,6 +21,12 @@ func jsonEnd(b []byte) int {
 			n := stringEnd(b[i:])
 			if n == more {
 				return more
+			}
+			i += n - 1
+		case '/':
+			n := commentEnd(b[i:])
+			if n < 0 {
+				return n
 			}
 			i += n - 1
 		case '{', '[':
@@ -54,6 +60,47 @@ func stringEnd(b []byte) int {
 			return i + 1
 		}
 	}
+}
+
+// commentEnd returns the offset after the // or /* */ comment that b starts with.
+func commentEnd(b []byte) int {
+	switch {
+	case len(b) < 2:
+		return more
+	case b[1] == '/':
+		return lineEnd(b)
+	case b[1] != '*':
+		return notJSON
+	}
+	if i := bytes.Index(b[2:], []byte("*/")); i >= 0 {
+		return i + len("/**/")
+	}
+	return more
+}
+
+// validJSON returns a copy of b, which jsonEnd has measured, with its comments
+// turned to spaces. It returns nil if that is not valid JSON.
+func validJSON(b []byte) []byte {
+	if b = bytes.Clone(bytes.TrimSpace(b)); json.Valid(b) {
+		return b
+	}
+	for i := 0; i < len(b); i++ {
+		switch b[i] {
+		case '"':
+			i += stringEnd(b[i:]) - 1
+		case '/':
+			comment := b[i : i+commentEnd(b[i:])]
+			for j, c := range comment {
+				if c != '\n' {
+					comment[j] = ' '
+				}
+			}
+		}
+	}
+	if json.Valid(b) {
+		return b
+	}
+	return nil
 }
 
 // jsonCursor steps through the keys and values of an object or array.

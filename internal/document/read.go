@@ -126,7 +126,8 @@ func (s *splitter) skipGap() (byte, error) {
 			n, s.afterJSON = len(b)-len(rest)+len(bom), false
 		case !s.midLine && isMarker(b):
 			n, s.afterJSON = len("---"), false
-		case len(rest) == 0 || rest[0] == '\n' || rest[0] == '#' || bytes.HasPrefix(b, []byte("%YAM")):
+		case len(rest) == 0 || rest[0] == '\n' || rest[0] == '#',
+			bytes.HasPrefix(rest, []byte("// ")), bytes.HasPrefix(b, []byte("%YAM")):
 			if n, err = s.measure(lineEnd); err != nil {
 				return 0, err
 			}
@@ -151,11 +152,13 @@ func (s *splitter) nextBracketed() (Node, error) {
 		return Node{}, err
 	case n == tooDeep:
 		return Node{}, s.errorf(s.line, "%w: nested more than %d deep", ErrTooLarge, maxDepth)
-	case n > 0 && json.Valid(s.buf.Bytes()[:n]):
-		line := s.line
-		raw, err := s.take(n)
-		s.afterJSON = true
-		return Node{src: s.src, line: line, raw: bytes.Clone(bytes.TrimSpace(raw))}, err
+	case n > 0:
+		if raw := validJSON(s.buf.Bytes()[:n]); raw != nil {
+			node := Node{src: s.src, line: s.line, raw: raw}
+			s.afterJSON = true
+			_, err := s.take(n)
+			return node, err
+		}
 	}
 
 	// JSON's own error is the more exact one for what was meant as JSON.

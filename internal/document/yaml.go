@@ -36,7 +36,12 @@ func parseYAML(src *source, text []byte, firstLine int) (*yaml.Node, error) {
 	if strings.HasPrefix(problem, "exceeded max depth") {
 		return nil, at.Errorf("%w: nested more than %d deep", ErrTooLarge, maxDepth)
 	}
-	return nil, at.Errorf("%w: %s", errYAMLSyntax, clip(problem))
+	// Quoting the line shows up a tab, a no-break space or a Markdown fence.
+	for range line {
+		_, text, _ = bytes.Cut(text, newline)
+	}
+	text, _, _ = bytes.Cut(text, newline)
+	return nil, at.Errorf("%w: %s, at or after %q", errYAMLSyntax, clip(problem), clip(strings.Trim(string(text), " \r")))
 }
 
 // locate splits an error of the library into a line of text, from 0, and the rest.
