@@ -72,7 +72,7 @@ func blangWords(s string) []string {
 			continue
 		}
 		word.WriteString(field)
-		if !strings.Contains("<>=", field[len(field)-1:]) {
+		if c := field[len(field)-1]; c != '<' && c != '>' && c != '=' {
 			flush()
 		}
 	}
@@ -114,20 +114,24 @@ func blangTerms(word string) (_ []term, fault string) {
 		return term{text: trimSpace(word), relation: r, order: bySemVer, bound: bound}
 	}
 
+	// These two operators look only at the lowest version of a wildcard.
+	lowestOnly := r == below || r == level|above
 	core, suffix := word[i:], ""
 	if j := strings.IndexAny(core, "-+"); j >= 0 {
 		core, suffix = core[:j], core[j:]
 	}
 	if !strings.Contains(core, ".x") {
 		bound, fault := parseStrict(word[i:])
-		if strings.Contains(bound.semverPrerelease(), ".x") {
+		switch {
+		case fault != "":
+		case strings.Contains(suffix, "x") && !lowestOnly:
+			fault = `blang/semver takes any "x" for a wildcard, so only >= and < work with this suffix`
+		case strings.Contains(bound.semverPrerelease(), ".x"):
 			fault = `blang/semver would read the ".x" in the prerelease as ".0"`
 		}
 		return []term{compare(r, bound)}, fault
 	}
 
-	// These two operators look only at the lowest version of a wildcard.
-	lowestOnly := r == below || r == level|above
 	written, wildcard, _ := strings.Cut(core, ".x")
 	depth := strings.Count(written, ".") + 1
 	switch {
