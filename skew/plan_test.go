@@ -90,7 +90,7 @@ func TestPlanRefuses(t *testing.T) {
 		{skew.Upstream(), "cp=1.30.1 a=1.30.1", "1.31", "1.31.1 | 1.30.1", "NotOffered", `kubelet "a" needs a release within 1.31; the offer has 1.30`},
 		{skew.Upstream(), "cp=1.30.1", "1.32.0", "1.31.0-rc.1 1.32.0", "NoPath", "must pass through 1.31"},
 		{skew.Upstream(), "cp=1.30.1 a=1.27.0", "1.31.0", "1.30.2 1.31.0", "NoPath",
-			`kubelet "a" at 1.27.0 would be too old for control plane 1.31; it needs a release from 1.28 up to 1.30.1`},
+			`kubelet "a" at 1.27.0 would be too old for control plane 1.31; it needs a release from 1.28 up to 1.30.1, and that is not offered; plan to 1.30.2 first`},
 		{skew.Upstream(), "cp=1.30.1 a=1.28.0/1", "1.30.1", "1.30.1", "NoPath", "from 1.29 up to 1.29"},
 		{skew.Upstream(), "cp=1.30.1 a=1.27.0 a=1.30.5", "1.31.5", wide, "NoPath", "part of it is at 1.30.5, above the control plane"},
 		{skew.Upstream(), "cp=1.30.5 a=1.27.0/1 a=1.30.5", "1.31.5", wide, "NoPath", "at most 1 minor at a time"},

@@ -101,5 +101,11 @@ func (p *planner) stuck(u *unit, why string) error {
 	if ceiling.Minor()-low.Minor() > u.stride {
 		to = minorOf(low, low.Minor()+u.stride)
 	}
-	return refuse.With(ErrNoPath, "%s at %s %s; it needs a release from %s up to %s, and that is %w", u, low, why, from, to, ErrNotOffered)
+	hint := ""
+	patch := p.ladderOf(u).until(func(v semverx.Version) bool { return v.Minor() > ceiling.Minor() }).top()
+	if to == ceiling.String() && p.lag(u, p.plane) == 0 && patch.Compare(ceiling) > 0 {
+		hint = "; plan to " + patch.String() + " first"
+	}
+	return refuse.With(ErrNoPath, "%s at %s %s; it needs a release from %s up to %s, and that is %w%s",
+		u, low, why, from, to, ErrNotOffered, hint)
 }
