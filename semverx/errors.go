@@ -20,7 +20,7 @@ var (
 
 // malformed reports that input is not a valid noun.
 func malformed(noun, input, fault string) error {
-	return fmt.Errorf("%w %s %s: %s", ErrMalformed, noun, quote(input), fault)
+	return upgradekit.Refuse(upgradekit.Reason(ErrMalformed), "%w %s %s: %s", ErrMalformed, noun, quote(input), fault)
 }
 
 // maxQuoted keeps an error short enough for a status condition or an event.

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	masterminds "github.com/Masterminds/semver/v3"
+
+	"github.com/upgradekit/upgradekit"
 )
 
 // A Range is an immutable set of versions. The zero Range is unset and contains
@@ -113,7 +115,8 @@ func (r Range) Check(v Version) error {
 	if r.Contains(v) {
 		return nil
 	}
-	return fmt.Errorf("version %s is %w %s: %s", quote(v.text), ErrOutOfRange, quote(r.String()), r.whyNot(v))
+	return upgradekit.Refuse(upgradekit.Reason(ErrOutOfRange), "version %s is %w %s: %s",
+		quote(v.text), ErrOutOfRange, quote(r.String()), r.whyNot(v))
 }
 
 func (r Range) whyNot(v Version) string {
@@ -163,3 +166,7 @@ func (r Range) String() string {
 	}
 	return r.c.text
 }
+
+// MarshalText returns the text of [Range.String]. There is no UnmarshalText,
+// because the text does not name its dialect: store a string and parse it.
+func (r Range) MarshalText() ([]byte, error) { return []byte(r.String()), nil }

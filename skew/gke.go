@@ -26,6 +26,10 @@ func gkeFault(s string) string {
 	core, revision, hasRevision := strings.Cut(s, "-gke.")
 	numbers := strings.SplitN(core, ".", 4)
 	switch {
+	case s == "":
+		return "it is empty"
+	case s[0] == 'v':
+		return `it starts with "v"`
 	case numbers[0] != "1":
 		return "the major is not 1"
 	case len(numbers) == 1:
@@ -69,13 +73,17 @@ type ChannelConfig struct {
 // The error wraps [ErrUnknownChannel], or [ErrMalformed] for a bad version, a
 // channel that is listed twice, or an offer with no control-plane version.
 func (c ServerConfig) Offer(channel string) (Offer, error) {
-	if channel == "" || strings.EqualFold(channel, "UNSPECIFIED") {
-		return gkeOffer("the server config without a channel", c.DefaultClusterVersion, c.ValidMasterVersions, c.ValidNodeVersions)
-	}
 	var names []string
+	for _, ch := range c.Channels {
+		names = append(names, ch.Channel)
+	}
+	known := cmp.Or(strings.Join(names, ", "), "no channels")
+	if channel == "" || strings.EqualFold(channel, "UNSPECIFIED") {
+		source := "the server config outside its channels (it has " + known + ")"
+		return gkeOffer(source, c.DefaultClusterVersion, c.ValidMasterVersions, c.ValidNodeVersions)
+	}
 	var found *ChannelConfig
 	for i, ch := range c.Channels {
-		names = append(names, ch.Channel)
 		if strings.EqualFold(ch.Channel, channel) {
 			if found != nil {
 				return Offer{}, refuse.With(ErrMalformed, "the server config lists channel %s twice", ch.Channel)
@@ -84,7 +92,7 @@ func (c ServerConfig) Offer(channel string) (Offer, error) {
 		}
 	}
 	if found == nil {
-		return Offer{}, refuse.With(ErrUnknownChannel, "%q; the server config has %s", channel, cmp.Or(strings.Join(names, ", "), "no channels"))
+		return Offer{}, refuse.With(ErrUnknownChannel, "%q; the server config has %s", channel, known)
 	}
 	return gkeOffer("channel "+found.Channel, found.DefaultVersion, found.ValidVersions, found.ValidVersions)
 }

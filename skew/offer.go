@@ -50,7 +50,8 @@ func (o Offer) validate() error {
 // ResolveControlPlane returns the highest control-plane version that alias
 // matches. An alias is "latest", a minor such as 1.30, a full version such as
 // 1.30.4 or v1.30.4+k3s1, or "-" for the offer's default. It matches by whole
-// numbers: 1.2 is not 1.21. The error wraps [ErrMalformed] or [ErrNotOffered].
+// numbers: 1.2 is not 1.21. A prerelease is taken only if no release matches.
+// The error wraps [ErrMalformed] or [ErrNotOffered].
 func (o Offer) ResolveControlPlane(alias string) (semverx.Version, error) {
 	if alias == "-" {
 		if o.Default.IsZero() {
@@ -59,7 +60,7 @@ func (o Offer) ResolveControlPlane(alias string) (semverx.Version, error) {
 		return o.Default, nil
 	}
 	matches, err := o.match("control-plane", o.ControlPlane, alias)
-	return matches.top(), err
+	return matches.best(), err
 }
 
 // ResolveNode returns the highest node version that alias matches and that is
@@ -78,12 +79,22 @@ func (o Offer) ResolveNode(alias string, controlPlane semverx.Version) (semverx.
 	if err != nil {
 		return semverx.Version{}, err
 	}
-	v := matches.until(func(v semverx.Version) bool { return v.Compare(controlPlane) > 0 }).top()
+	v := matches.until(func(v semverx.Version) bool { return v.Compare(controlPlane) > 0 }).best()
 	if v.IsZero() {
 		return v, refuse.With(ErrNotOffered, "node version %q: its lowest match, %s, is %w for the control plane at %s",
 			alias, matches[0], ErrTooNew, controlPlane)
 	}
 	return v, nil
+}
+
+// best returns the highest release, or failing that the highest prerelease.
+func (l ladder) best() semverx.Version {
+	for _, v := range slices.Backward(l) {
+		if v.Prerelease() == "" {
+			return v
+		}
+	}
+	return l.top()
 }
 
 // match returns the offered versions that alias matches: at least one, or an error.

@@ -117,6 +117,8 @@ func TestResolve(t *testing.T) {
 	assert.Equal(t, "NotOffered", outcome(skew.Offer{}.ResolveControlPlane("-")))
 	assert.Equal(t, "NotOffered", outcome(skew.Offer{}.ResolveControlPlane("latest")))
 	assert.Equal(t, "Malformed", outcome(o.ResolveNode("-", semverx.Version{})))
+	assert.Equal(t, "1.30.5", outcome(offer("1.30.5 1.31.0-rc.1").ResolveControlPlane("latest")))
+	assert.Equal(t, "1.31.0-rc.1", outcome(offer("1.30.5 1.31.0-rc.1").ResolveControlPlane("1.31")))
 	_, err := o.ResolveNode("1.27", server)
 	assert.ErrorIs(t, err, skew.ErrTooNew)
 }

@@ -1,6 +1,7 @@
 package skew
 
 import (
+	"cmp"
 	"slices"
 	"sort"
 
@@ -129,7 +130,11 @@ func (p *planner) checkTarget() error {
 			if u.component.onNode() {
 				offered = p.offer.Nodes
 			}
-			return refuse.With(ErrNotOffered, "%s needs a release within %s; %s", u, p.target, summarize(offered, p.target))
+			hint := ""
+			if slices.ContainsFunc(offered, func(v semverx.Version) bool { return v.Within(p.target) && v.Prerelease() != "" }) {
+				hint = "; to install a prerelease, name it as the target"
+			}
+			return refuse.With(ErrNotOffered, "%s needs a release within %s; %s%s", u, p.target, summarize(offered, p.target), hint)
 		}
 	}
 	return nil
@@ -139,8 +144,8 @@ func (p *planner) checkTarget() error {
 func (p *planner) finishControlPlane() error {
 	for p.plane.low.Compare(p.plane.high) < 0 {
 		minor := min(p.plane.low.Minor()+1, p.plane.high.Minor())
-		to := p.plane.high
-		if minor < to.Minor() || !slices.ContainsFunc(p.offer.ControlPlane, to.Equal) {
+		to := p.offeredBuild(p.plane.high)
+		if minor < p.plane.high.Minor() || to.IsZero() {
 			if minor == p.plane.low.Minor() {
 				return nil // they differ within a minor, so any next hop levels them
 			}
@@ -149,7 +154,11 @@ func (p *planner) finishControlPlane() error {
 				return err
 			}
 		}
-		if err := p.hop(to); err != nil {
+		// Within its minor, a server moves only to join the highest one.
+		lags := func(u *unit) bool {
+			return u.low().Minor() < minor || u.low().Compare(to) < 0 && to.Compare(p.plane.high) >= 0
+		}
+		if err := p.hop(to, lags); err != nil {
 			return err
 		}
 		if to.Minor() == p.plane.high.Minor() {
@@ -157,6 +166,20 @@ func (p *planner) finishControlPlane() error {
 		}
 	}
 	return nil
+}
+
+// offeredBuild returns v as it is offered, else an offered rebuild of it, else
+// the unset version.
+func (p *planner) offeredBuild(v semverx.Version) semverx.Version {
+	var same, rebuild semverx.Version
+	for _, offered := range p.offer.ControlPlane {
+		if offered.Equal(v) {
+			same = higher(same, offered)
+		} else if offered.Compare(v) == 0 {
+			rebuild = higher(rebuild, offered)
+		}
+	}
+	return cmp.Or(same, rebuild)
 }
 
 // climb takes the control plane to the target, one minor at a time.
@@ -170,7 +193,7 @@ func (p *planner) climb() error {
 		if err != nil {
 			return err
 		}
-		if err := p.hop(to); err != nil {
+		if err := p.hop(to, func(*unit) bool { return true }); err != nil {
 			return err
 		}
 	}
@@ -187,8 +210,8 @@ func (p *planner) newestOf(minor uint64) (semverx.Version, error) {
 }
 
 // hop rolls the members that API servers at version to would strand, and then
-// moves the servers that are not yet there.
-func (p *planner) hop(to semverx.Version) error {
+// moves the chosen servers, unless they are at the target.
+func (p *planner) hop(to semverx.Version, chosen func(*unit) bool) error {
 	next := p.plane.with(to)
 	why := "would be too old for control plane " + minorOf(to, to.Minor())
 	for _, u := range p.followers {
@@ -203,7 +226,7 @@ func (p *planner) hop(to semverx.Version) error {
 	var behind []*unit
 	for _, u := range p.servers {
 		begun = begun || u.high().Equal(to)
-		if !u.at(p.target) && p.needs(u, to) {
+		if !u.at(p.target) && chosen(u) {
 			behind = append(behind, u)
 		}
 	}
@@ -225,13 +248,4 @@ func (p *planner) hop(to semverx.Version) error {
 	}
 	p.observe()
 	return nil
-}
-
-// needs reports whether a hop to version to involves the API server u. Within
-// its minor a server moves only to join the highest one, or to be rebuilt.
-func (p *planner) needs(u *unit, to semverx.Version) bool {
-	if c := u.low().Compare(to); c >= 0 {
-		return c == 0 && reached(to, p.target)
-	}
-	return u.low().Minor() < to.Minor() || to.Compare(p.plane.high) >= 0
 }

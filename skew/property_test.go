@@ -94,6 +94,19 @@ func randomProblem(r *rand.Rand, wild bool) problem {
 			add(fmt.Sprint("x", i), c, 3, 0)
 		}
 	}
+	if r.IntN(2) == 0 {
+		respell := func(x *semverx.Version) {
+			*x = v(x.String() + []string{"", "", "", "-rc.1", "+k3s1", "+k3s2", "-eks-a1", "-eks-b2"}[r.IntN(8)])
+		}
+		for i := range p.cluster {
+			respell(&p.cluster[i].Version)
+		}
+		for i := range p.offer.ControlPlane {
+			respell(&p.offer.ControlPlane[i])
+		}
+		respell(&p.target)
+		p.offer.ControlPlane, p.offer.Nodes = append(p.offer.ControlPlane, p.target), append(p.offer.Nodes, p.target)
+	}
 	if r.IntN(3) == 0 {
 		p.target = v(fmt.Sprint("1.", p.target.Minor()))
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"reflect"
@@ -52,11 +53,12 @@ func oneOrMany(n document.Node) (list []document.Node, err error) {
 }
 
 // readCluster returns the API server first, then kubectl, then the pools by name.
-func readCluster(o options) (skew.Cluster, error) {
-	var cluster skew.Cluster
-	err := eachObject(o, o.kubectlVersion, func(n document.Node) error {
+// The note says why kubectl was left out.
+func readCluster(o options) (cluster skew.Cluster, note string, err error) {
+	err = eachObject(o, o.kubectlVersion, func(n document.Node) error {
 		var v struct {
-			ClientVersion, ServerVersion struct{ GitVersion semverx.Version }
+			ClientVersion struct{ GitVersion string }
+			ServerVersion struct{ GitVersion semverx.Version }
 		}
 		switch err := n.Decode(&v); {
 		case err != nil:
@@ -67,20 +69,24 @@ func readCluster(o options) (skew.Cluster, error) {
 			return n.Errorf("a second serverVersion: want the output for one cluster")
 		}
 		cluster = skew.Cluster{{Name: "control-plane", Component: skew.APIServer, Version: v.ServerVersion.GitVersion}}
-		if client := v.ClientVersion.GitVersion; !client.IsZero() {
+		// OpenShift's oc and development builds number themselves otherwise, and no plan needs them.
+		text := v.ClientVersion.GitVersion
+		if client, err := semverx.Parse(text); err == nil && client.Major() == cluster[0].Version.Major() {
 			cluster = append(cluster, skew.Member{Name: "kubectl", Component: skew.Kubectl, Version: client})
+		} else if text != "" {
+			note = fmt.Sprintf("kubectl is not checked: %q is not a Kubernetes version", text)
 		}
 		return nil
 	})
 	if err != nil || o.nodes == "" {
-		return cluster, err
+		return cluster, note, err
 	}
 
 	pools := map[skew.Member]bool{}
 	err = eachObject(o, o.nodes, func(n document.Node) error { return addNodes(pools, n, "") })
 	return append(cluster, slices.SortedFunc(maps.Keys(pools), func(a, b skew.Member) int {
 		return cmp.Or(cmp.Compare(a.Name, b.Name), a.Version.Compare(b.Version), cmp.Compare(a.Version.String(), b.Version.String()))
-	})...), err
+	})...), note, err
 }
 
 // addNodes adds a Node or a list of them. The items of a list may omit their kind.
@@ -151,6 +157,9 @@ func readOffer(o options) (skew.Offer, error) {
 		return skew.Offer{}, err
 	}
 	offer, err := config.Offer(o.channel)
+	if err == nil && o.nodes != "" && len(offer.Nodes) == 0 {
+		err = errors.New("the offer for nodes is empty: no validNodeVersions")
+	}
 	if err != nil {
 		return offer, fmt.Errorf("%s: %w", o.serverConfig, err)
 	}

@@ -19,6 +19,7 @@ import (
 	"strings"
 
 	"github.com/upgradekit/upgradekit"
+	"github.com/upgradekit/upgradekit/semverx"
 	"github.com/upgradekit/upgradekit/skew"
 )
 
@@ -67,7 +68,7 @@ var errNoOffer = upgradekit.Refuse("NoOffer", "-to needs the versions on offer: 
 // preflight returns an error only for bad input. A refusal is in the report.
 func preflight(o options) (r report, err error) {
 	r.sample = o.sample
-	if r.cluster, err = readCluster(o); err != nil {
+	if r.cluster, r.note, err = readCluster(o); err != nil {
 		return r, err
 	}
 	r.policy = skew.PolicyFor(r.cluster[0].Version)
@@ -94,8 +95,15 @@ func preflight(o options) (r report, err error) {
 	if errors.Is(r.refusal, skew.ErrMalformed) {
 		return r, fmt.Errorf("-to: %w", r.refusal)
 	}
+	if v, err := semverx.Parse(o.to); r.refusal != nil && err == nil {
+		// The control plane may be there already, or past it. Plan says which.
+		r.target, r.refusal = v, nil
+	}
 	if r.refusal == nil {
 		r.steps, r.refusal = r.policy.Plan(r.cluster, r.target, offer)
+	}
+	if errors.Is(r.refusal, skew.ErrMalformed) {
+		return r, r.refusal
 	}
 	return r, nil
 }

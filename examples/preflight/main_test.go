@@ -253,3 +253,25 @@ func TestCorpusViolations(t *testing.T) {
 		"-kubectl-version", sharedtest.Path(t, "corpus/skew/kubectl-version-1.31-vs-1.29.json"),
 		"-nodes", sharedtest.Path(t, "corpus/skew/nodes-mixed.json")))
 }
+
+func TestTargetsAndClients(t *testing.T) {
+	tests := []struct {
+		client, args string
+		code         int
+		want         string
+	}{
+		{"v1.30.1", "-offer 1.31.1 -to 1.30.4", 0, "Nothing to do"},
+		{"v1.30.1", "-offer 1.31.1 -to 1.29", 1, "Refused (Downgrade)"},
+		{"v1.30.1", "-offer 1.30.5,1.31.0-rc.1", 0, "Target: 1.30.5"},
+		{"v1.30.1", "-offer 1,31", 2, "different majors"},
+		{"4.14.0-202310201027.p0.g0c63f9d", "-offer 1.31.1", 0, "Note: kubectl is not checked"},
+		{"v0.0.0-master+$Format:%H$", "-offer 1.31.1 -o json", 0, `"note": "kubectl is not checked`},
+		{"v1.30.1", "-nodes sample/nodes.yaml -server-config " + write(t, "validMasterVersions: [1.31.1]"), 2, "no validNodeVersions"},
+	}
+	for _, tt := range tests {
+		file := write(t, "clientVersion: {gitVersion: '"+tt.client+"'}\nserverVersion: {gitVersion: v1.30.4}")
+		code, stdout, stderr := invoke(append(strings.Fields(tt.args), "-kubectl-version", file)...)
+		assert.Equal(t, tt.code, code, tt.args)
+		assert.Contains(t, stdout+stderr, tt.want)
+	}
+}

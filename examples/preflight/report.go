@@ -16,6 +16,7 @@ import (
 type report struct {
 	sample     bool
 	cluster    skew.Cluster
+	note       string
 	policy     skew.Policy
 	violations []skew.Violation
 	target     semverx.Version // unset if none was asked for, or found
@@ -31,6 +32,9 @@ func (r report) writeText(out io.Writer) error {
 	fmt.Fprintf(w, "Policy: %s\n", r.policy)
 	if !r.target.IsZero() {
 		fmt.Fprintf(w, "Target: %s\n", r.target)
+	}
+	if r.note != "" {
+		fmt.Fprintf(w, "Note: %s\n", r.note)
 	}
 	if len(r.violations) == 0 {
 		fmt.Fprintln(w, "Violations: none")
@@ -146,11 +150,12 @@ func (r report) writeJSON(w io.Writer) error {
 		Sample     bool            `json:"sample,omitzero"`
 		Policy     string          `json:"policy"`
 		Target     semverx.Version `json:"target,omitzero"`
+		Note       string          `json:"note,omitzero"`
 		Violations []violation     `json:"violations"`
 		Steps      []step          `json:"steps"`
 		Reason     string          `json:"reason,omitzero"`
 		Message    string          `json:"message,omitzero"`
-	}{Sample: r.sample, Policy: r.policy.String(), Target: r.target, Violations: []violation{}, Steps: []step{}}
+	}{Sample: r.sample, Policy: r.policy.String(), Target: r.target, Note: r.note, Violations: []violation{}, Steps: []step{}}
 	for _, v := range r.violations {
 		m := v.Member
 		out.Violations = append(out.Violations, violation{m.Name, m.Component, m.Version, upgradekit.Reason(v.Err), v.Err.Error()})
