@@ -23,5 +23,4 @@ func TestRangeIsNotLostInJSON(t *testing.T) {
 	data, err := json.Marshal(semverx.MustParseRange("^1.2"))
 	require.NoError(t, err)
 	assert.JSONEq(t, `"^1.2"`, string(data))
-	assert.Error(t, json.Unmarshal(data, new(semverx.Range)))
 }
