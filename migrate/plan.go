@@ -1,0 +1,107 @@
+package migrate
+
+import (
+	"fmt"
+
+	"github.com/upgradekit/upgradekit/internal/refuse"
+	"github.com/upgradekit/upgradekit/semverx"
+)
+
+// Plan says what [Registry.Apply] or [Registry.Run] would do with obj. It runs
+// no step and asks no When. With an error, the Outcome is still set.
+func (r *Registry[T]) Plan(obj T) (Plan, error) {
+	rt, err := r.route(obj)
+	p := Plan{Outcome: rt.outcome, Why: rt.why, From: rt.from, To: r.target}
+	if err != nil {
+		p.Outcome, p.Why = outcomeOf(err), err.Error()
+		return p, err
+	}
+	for _, s := range rt.steps {
+		p.Steps = append(p.Steps, s.info())
+	}
+	return p, nil
+}
+
+// route is a plan with what it takes to carry it out.
+type route[T any] struct {
+	outcome Outcome
+	why     string
+	from    semverx.Version
+	steps   []*entry[T]
+	// marker has a list of steps even where the object has a bare version. It is
+	// unset if the object's own marker is final, or must not be touched.
+	marker Marker
+}
+
+func (rt route[T]) idle() bool { return len(rt.steps) == 0 && rt.marker.version.IsZero() }
+
+func (r *Registry[T]) route(obj T) (route[T], error) {
+	if r.cfg.Skip != nil {
+		if why := r.cfg.Skip(obj); why != "" {
+			return route[T]{outcome: OutcomeSkipped, why: why}, nil
+		}
+	}
+	if r.current.matches(r.cfg.GetMarker(obj)) {
+		return route[T]{outcome: OutcomeCurrent, from: r.target, steps: r.repeatable}, nil
+	}
+	m, err := r.markerOf(obj)
+	rt := route[T]{outcome: OutcomeCurrent, from: m.version}
+	switch {
+	case err != nil:
+		return rt, err
+	case m.version.IsZero():
+		m.version = r.target // A new object is current.
+	case m.version.Compare(r.target) > 0:
+		rt.outcome, rt.why = OutcomeAhead, fmt.Sprintf("the object is at %s, above the running %s", m.version, r.target)
+		return rt, nil
+	case m.target.Compare(r.target) > 0:
+		rt.outcome, rt.why = OutcomeAhead, fmt.Sprintf("the object is partly migrated to %s, above the running %s", m.target, r.target)
+		return rt, nil
+	case m.version.Compare(r.oldest) < 0:
+		return rt, refuse.With(ErrStepsRemoved, "the object is at %s, and %s migrates only from %s on; run a release that takes it there first",
+			m.version, r.target, r.oldest)
+	case m.version.Compare(r.target) < 0:
+		rt.outcome = OutcomeMigrated
+	}
+	settled := m.steps != nil && m.target.IsZero() && m.version.Equal(r.target)
+	if m.steps == nil {
+		m = r.implied(m.version)
+	}
+	for i := range r.steps {
+		s := &r.steps[i]
+		switch done := m.has(s.ID); {
+		case !includes(r.target, s.version), done && !s.Repeatable:
+			continue
+		case !done && !s.Repeatable && !r.cfg.AllowOutOfOrder && s.version.Compare(m.version) <= 0:
+			return rt, refuse.With(ErrOutOfOrder, "the object is at %s and never had step %q of %s, which was renamed or inserted late; "+
+				"restore its ID, move it above %[1]s or set AllowOutOfOrder", m.version, s.ID, s.version)
+		case !done:
+			rt.outcome, settled = OutcomeMigrated, false
+		}
+		rt.steps = append(rt.steps, s)
+	}
+	if !settled {
+		rt.marker = m
+	}
+	return rt, nil
+}
+
+// markerOf returns obj's marker, or the bare version that stands in for it. It
+// is the zero Marker for a new object.
+func (r *Registry[T]) markerOf(obj T) (Marker, error) {
+	if text := r.cfg.GetMarker(obj); text != "" {
+		return ParseMarker(text)
+	}
+	text, err := r.cfg.Unmarked(obj)
+	if err != nil {
+		return Marker{}, refuse.In(err, "finding the version of an object without a marker")
+	}
+	if text == "" {
+		return Marker{}, nil
+	}
+	version, err := semverx.Parse(text)
+	if err != nil {
+		return Marker{}, refuse.With(ErrMalformed, "object without a marker: %w", err)
+	}
+	return Marker{version: version}, nil
+}

@@ -1,0 +1,162 @@
+package migrate
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/upgradekit/upgradekit/internal/refuse"
+	"github.com/upgradekit/upgradekit/semverx"
+)
+
+// Config tells a [Registry] where to go and how to handle a T. Its functions
+// must be safe for concurrent use, and only SetMarker may change its argument.
+type Config[T any] struct {
+	// Target is the running version.
+	Target string
+	// Oldest is optional. Older objects are refused with [ErrStepsRemoved], so
+	// the steps up to this version can be deleted.
+	Oldest string
+	// Clone returns a deep copy.
+	Clone func(T) T
+	// Equal reports whether a write would change nothing. If nil, it is
+	// [reflect.DeepEqual].
+	Equal func(a, b T) bool
+	// GetMarker returns the text that SetMarker stored, or "" if there is none.
+	GetMarker func(T) string
+	// SetMarker stores the marker's String where it is saved in the same write
+	// as the rest of the object, such as in an annotation.
+	SetMarker func(T, Marker)
+	// Unmarked returns the version that last handled an object without a marker,
+	// or "" if the object is new. It is required, because on the day a project
+	// adopts this package its whole fleet is unmarked. Most return the object's
+	// status.version; see also [AssumeNew].
+	Unmarked func(T) (version string, err error)
+	// Skip is optional. It says why an object must be left alone, for instance
+	// that it is unmanaged or being deleted, or returns "".
+	Skip func(T) (why string)
+	// AllowOutOfOrder runs a step that an object missed, where the default is
+	// [ErrOutOfOrder]. A renamed step then runs a second time.
+	AllowOutOfOrder bool
+}
+
+// AssumeNew is a [Config.Unmarked] for a project that has used this package
+// from its first release: an object without a marker is new.
+func AssumeNew[T any](T) (string, error) { return "", nil }
+
+// Registry is a validated list of steps. It is immutable and safe for
+// concurrent use.
+type Registry[T any] struct {
+	cfg            Config[T]
+	target, oldest semverx.Version
+	steps          []entry[T]  // in running order
+	repeatable     []*entry[T] // those that the target includes
+	current        currentMarker
+}
+
+type entry[T any] struct {
+	Step[T]
+	version semverx.Version
+}
+
+// New returns a registry of the steps, sorted by version. Steps that share a
+// version keep their order, and those above the target never run. The error
+// wraps [ErrInvalid].
+func New[T any](cfg Config[T], steps ...Step[T]) (*Registry[T], error) {
+	if cfg.Equal == nil {
+		cfg.Equal = deepEqual[T]
+	}
+	r := &Registry[T]{cfg: cfg}
+	if err := r.readConfig(); err != nil {
+		return nil, err
+	}
+	seen := make(map[string]bool, len(steps))
+	for i, s := range steps {
+		version, err := semverx.Parse(s.Version)
+		switch {
+		case strings.TrimSpace(s.ID) == "" || !utf8.ValidString(s.ID):
+			return nil, refuse.With(ErrInvalid, "step %d has the ID %q, want UTF-8 text that is not blank", i+1, s.ID)
+		case seen[s.ID]:
+			return nil, refuse.With(ErrInvalid, "two steps have the ID %q", s.ID)
+		case err != nil:
+			return nil, refuse.With(ErrInvalid, "step %q: %w", s.ID, err)
+		case s.Up == nil:
+			return nil, refuse.With(ErrInvalid, "step %q lacks Up, or was given to Convert with a nil function or a type that is not a pointer or a map", s.ID)
+		case s.Effect && s.Repeatable:
+			return nil, refuse.With(ErrInvalid, "step %q is both Effect and Repeatable, so it would act on every reconcile", s.ID)
+		}
+		seen[s.ID] = true
+		r.steps = append(r.steps, entry[T]{s, version})
+	}
+	slices.SortStableFunc(r.steps, func(a, b entry[T]) int { return a.version.Compare(b.version) })
+	for i := range r.steps {
+		if s := &r.steps[i]; s.Repeatable && includes(r.target, s.version) {
+			r.repeatable = append(r.repeatable, s)
+		}
+	}
+	r.current = newCurrentMarker(r.implied(r.target))
+	if len(r.current.text) > maxMarker/2 {
+		return nil, refuse.With(ErrInvalid, "the IDs make a marker of %d bytes, want at most %d", len(r.current.text), maxMarker/2)
+	}
+	return r, nil
+}
+
+func (r *Registry[T]) readConfig() (err error) {
+	if t := reflect.TypeFor[T](); t.Kind() != reflect.Pointer && t.Kind() != reflect.Map && t.Kind() != reflect.Interface {
+		return refuse.With(ErrInvalid, "steps cannot change a %s in place, want a pointer or a map", t)
+	}
+	switch {
+	case r.cfg.Clone == nil:
+		return refuse.With(ErrInvalid, "Config.Clone is nil")
+	case r.cfg.GetMarker == nil:
+		return refuse.With(ErrInvalid, "Config.GetMarker is nil")
+	case r.cfg.SetMarker == nil:
+		return refuse.With(ErrInvalid, "Config.SetMarker is nil")
+	case r.cfg.Unmarked == nil:
+		return refuse.With(ErrInvalid, "Config.Unmarked is nil; return the object's status.version, or use AssumeNew")
+	}
+	if r.target, err = semverx.Parse(r.cfg.Target); err != nil {
+		return refuse.With(ErrInvalid, "Config.Target: %w", err)
+	}
+	if r.cfg.Oldest == "" {
+		return nil
+	}
+	if r.oldest, err = semverx.Parse(r.cfg.Oldest); err != nil {
+		return refuse.With(ErrInvalid, "Config.Oldest: %w", err)
+	}
+	if r.oldest.Compare(r.target) > 0 {
+		return refuse.With(ErrInvalid, "Config.Oldest %s is above Config.Target %s", r.oldest, r.target)
+	}
+	return nil
+}
+
+// Steps returns a copy of the steps, in running order.
+func (r *Registry[T]) Steps() []Step[T] {
+	var steps []Step[T]
+	for _, s := range r.steps {
+		steps = append(steps, s.Step)
+	}
+	return steps
+}
+
+// Config returns the configuration, with Equal filled in.
+func (r *Registry[T]) Config() Config[T] { return r.cfg }
+
+// includes reports whether a release has the steps of a version. A release
+// candidate has those of its release.
+func includes(release, version semverx.Version) bool {
+	d := semverx.Diff(release, version)
+	return d.Direction <= 0 || d.Level == semverx.LevelPrerelease
+}
+
+// implied returns the marker that a bare version stands for.
+func (r *Registry[T]) implied(version semverx.Version) Marker {
+	var ids []string
+	for i := range r.steps {
+		if includes(version, r.steps[i].version) {
+			ids = append(ids, r.steps[i].ID)
+		}
+	}
+	return Marker{version: version}.with(ids)
+}

@@ -1,0 +1,112 @@
+package migrate
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/upgradekit/upgradekit"
+	"github.com/upgradekit/upgradekit/internal/refuse"
+)
+
+// Step changes an object in place. T is a pointer or a map.
+type Step[T any] struct {
+	// ID is stored on every object, so it must never change once released.
+	// Version is the first release that has the step.
+	ID, Version, Description string
+	// Up makes the change on a copy of the object, which it must not keep. It
+	// may return [Wait] or [Manual]. After any error its changes are dropped.
+	Up func(ctx context.Context, obj T, notes *Notes) error
+	// When, if set, is asked just before Up. If it is false the step counts as
+	// done. It must not change the object.
+	When func(T) bool
+	// Effect marks a step that acts outside the object. It may run more than
+	// once, and must bear that.
+	Effect bool
+	// Repeatable marks a step that is harmless on a current object. It runs
+	// every time, so it repairs an old manifest that was applied again.
+	Repeatable bool
+}
+
+// StepInfo describes a [Step].
+type StepInfo struct{ ID, Version, Description string }
+
+func (s *Step[T]) info() StepInfo { return StepInfo{s.ID, s.Version, s.Description} }
+
+// Note is a step's message for the object's owner.
+type Note struct {
+	Step, Message string // Step is the ID
+	Warning       bool
+}
+
+// Notes collects the notes of one run of a step. It is not safe for concurrent
+// use. To call a step directly in a test, pass new(Notes) or nil.
+type Notes struct {
+	step   string
+	notes  []Note
+	config any // the registry's *Config[T], for Convert
+}
+
+// Infof adds a note.
+func (n *Notes) Infof(format string, args ...any) { n.add(fmt.Sprintf(format, args...), false) }
+
+// Warnf adds a note that is a warning.
+func (n *Notes) Warnf(format string, args ...any) { n.add(fmt.Sprintf(format, args...), true) }
+
+func (n *Notes) add(message string, warning bool) {
+	if n != nil {
+		n.notes = append(n.notes, Note{Step: n.step, Message: message, Warning: warning})
+	}
+}
+
+// Wait is returned by a step that is not finished yet. The outcome is
+// [OutcomeWaiting], without an error, and the step starts over next time. A
+// retryAfter that is not positive becomes one second, since to a controller zero
+// means never.
+func Wait(retryAfter time.Duration, why string) error {
+	if retryAfter <= 0 {
+		retryAfter = time.Second
+	}
+	return &waiting{retryAfter, why}
+}
+
+type waiting struct {
+	retryAfter time.Duration
+	why        string
+}
+
+func (w *waiting) Error() string  { return w.why }
+func (w *waiting) Reason() string { return "Waiting" }
+
+// Manual is returned by a step that needs a person to act; advice tells them
+// how. The outcome is [OutcomeBlocked], and the error wraps [ErrManual].
+func Manual(advice string) error { return refuse.With(ErrManual, "%s", advice) }
+
+// protect turns a panic in f into an error, so that one object cannot take the
+// controller down.
+func protect(f func() error) (err error) {
+	defer func() {
+		if v := recover(); v != nil {
+			cause, ok := v.(error)
+			if !ok {
+				cause = fmt.Errorf("%v", v)
+			}
+			err = upgradekit.Refuse("Panicked", "panic: %w, at %s", cause, panicSite())
+		}
+	}()
+	return f()
+}
+
+// panicSite finds the line that panicked, from within protect's deferred call.
+func panicSite() string {
+	var pcs [16]uintptr
+	frames := runtime.CallersFrames(pcs[:runtime.Callers(3, pcs[:])])
+	for {
+		frame, more := frames.Next()
+		if !more || !strings.HasPrefix(frame.Function, "runtime.") && !strings.HasPrefix(frame.Function, "internal/runtime/") {
+			return fmt.Sprintf("%s:%d", frame.File[strings.LastIndexByte(frame.File, '/')+1:], frame.Line)
+		}
+	}
+}
