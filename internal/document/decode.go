@@ -3,6 +3,8 @@ package document
 import (
 	"cmp"
 	"encoding"
+	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"math"
 	"reflect"
@@ -21,6 +23,8 @@ import (
 //   - A key that is decoded twice is an error.
 //   - A string or an [encoding.TextUnmarshaler] takes the text of any scalar, so
 //     1.30 stays "1.30".
+//   - A [json.Unmarshaler] takes, as JSON, what is not taken as text.
+//   - A []byte takes base64 text, or a list.
 //   - A bool takes true, false, yes, no, on and off, in any letter case.
 //   - A [Node] takes anything, for later.
 //   - An empty interface takes what unstructured Kubernetes objects hold: nil,
@@ -44,14 +48,22 @@ func (n Node) decode(v reflect.Value) error {
 		v.SetZero()
 		return nil
 	}
-	if u, ok := target.(encoding.TextUnmarshaler); ok {
-		if kind == KindMap || kind == KindList {
-			return n.mismatch("text")
+	fromText, takesText := target.(encoding.TextUnmarshaler)
+	fromJSON, takesJSON := target.(json.Unmarshaler)
+	switch {
+	case takesText && kind != KindMap && kind != KindList:
+		return n.locate(fromText.UnmarshalText([]byte(n.text())))
+	case takesJSON:
+		raw, err := n.JSON()
+		if err != nil {
+			return err
 		}
-		if err := u.UnmarshalText([]byte(n.text())); err != nil {
-			return n.Errorf("%w", err)
+		if err = fromJSON.UnmarshalJSON(raw); err == nil || !takesText {
+			return n.locate(err)
 		}
-		return nil
+		fallthrough
+	case takesText:
+		return n.mismatch("text")
 	}
 	switch t := v.Type(); {
 	case t.Kind() == reflect.Pointer:
@@ -69,10 +81,30 @@ func (n Node) decode(v reflect.Value) error {
 		return n.decodeStruct(v)
 	case t.Kind() == reflect.Map && t.Key().Kind() == reflect.String:
 		return n.decodeMap(v)
+	case t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Uint8 && kind != KindList:
+		return n.decodeBytes(v)
 	case t.Kind() == reflect.Slice:
 		return n.decodeSlice(v)
 	}
 	return n.decodeScalar(v)
+}
+
+// locate gives err, if there is one, the place of n.
+func (n Node) locate(err error) error {
+	if err != nil {
+		return n.Errorf("%w", err)
+	}
+	return nil
+}
+
+func (n Node) decodeBytes(v reflect.Value) error {
+	if n.Kind() != KindMap {
+		if b, err := base64.StdEncoding.DecodeString(n.text()); err == nil {
+			v.SetBytes(b)
+			return nil
+		}
+	}
+	return n.mismatch("base64 text")
 }
 
 func (n Node) decodeStruct(v reflect.Value) error {
@@ -90,8 +122,19 @@ func (n Node) decodeStruct(v reflect.Value) error {
 		if value.IsZero() {
 			return err
 		}
-		return value.decode(v.FieldByIndex(fields[i].index))
+		return value.decode(fieldAt(v, fields[i].index))
 	})
+}
+
+// fieldAt is FieldByIndex, but allocates the embedded pointers on the way.
+func fieldAt(v reflect.Value, index []int) reflect.Value {
+	for _, i := range index {
+		if v.Kind() == reflect.Pointer && v.IsNil() {
+			v.Set(reflect.New(v.Type().Elem()))
+		}
+		v = reflect.Indirect(v).Field(i)
+	}
+	return v
 }
 
 func (n Node) decodeMap(v reflect.Value) error {
@@ -141,6 +184,15 @@ func (n Node) decodeScalar(v reflect.Value) error {
 			return n.mismatch("a whole number that fits " + v.Kind().String())
 		}
 		v.SetInt(i)
+	case v.CanUint():
+		if n.Kind() == KindNumber {
+			u, err := strconv.ParseUint(strings.TrimPrefix(strings.ReplaceAll(n.text(), "_", ""), "+"), 0, v.Type().Bits())
+			if err == nil {
+				v.SetUint(u)
+				return nil
+			}
+		}
+		return n.mismatch("a whole number that fits " + v.Kind().String())
 	case v.CanFloat():
 		x := reflect.ValueOf(n.number())
 		if !x.IsValid() || x.CanFloat() && v.OverflowFloat(x.Float()) {
@@ -226,15 +278,21 @@ func (s *source) fieldsOf(t reflect.Type) []field {
 }
 
 // listFields puts embedded fields last, so that a struct's own hide them.
-func listFields(t reflect.Type) []field {
+func listFields(t reflect.Type, outer ...reflect.Type) []field {
+	if slices.Contains(outer, t) {
+		return nil // It embeds a pointer to itself.
+	}
 	var own, embedded []field
 	for i := range t.NumField() {
 		f := t.Field(i)
 		name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
+		if f.IsExported() && f.Type.Kind() == reflect.Pointer {
+			f.Type = f.Type.Elem()
+		}
 		switch {
 		case name == "-":
 		case name == "" && f.Anonymous && f.Type.Kind() == reflect.Struct:
-			for _, inner := range listFields(f.Type) {
+			for _, inner := range listFields(f.Type, append(outer, t)...) {
 				embedded = append(embedded, field{inner.name, append([]int{i}, inner.index...)})
 			}
 		case f.IsExported():

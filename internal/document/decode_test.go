@@ -1,9 +1,12 @@
 package document_test
 
 import (
+	"encoding/json"
+	"math"
 	"net/netip"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -79,6 +82,54 @@ func TestDecodeFaults(t *testing.T) {
 	}
 	assert.ErrorContains(t, one(t, "{}").Decode(record{}), "want a non-nil pointer")
 	assert.ErrorContains(t, one(t, "{}").Decode(new(chan int)), "cannot decode into chan int")
+}
+
+// Inline is embedded by pointer, also in itself.
+type Inline struct {
+	*Inline
+	Zone string
+}
+
+// port is like Kubernetes' IntOrString.
+type port struct{ value any }
+
+func (p *port) UnmarshalJSON(data []byte) error { return json.Unmarshal(data, &p.value) }
+
+func TestDecodeAPITypes(t *testing.T) {
+	type object struct {
+		*Inline
+		Ports   []port
+		Raw     json.RawMessage
+		Created struct{ time.Time }
+		Small   uint8
+		Large   uint64
+		Data    []byte
+	}
+	for text, want := range map[string]object{
+		"ports: [80, '80', http]":                  {Ports: []port{{80.0}, {"80"}, {"http"}}},
+		"raw: {b: 1.30, a: [x]}":                   {Raw: json.RawMessage(`{"b":1.30,"a":["x"]}`)},
+		"created: 2024-01-05T00:00:00Z":            {Created: struct{ time.Time }{time.Date(2024, 1, 5, 0, 0, 0, 0, time.UTC)}},
+		"{small: +7, large: 18446744073709551615}": {Small: 7, Large: math.MaxUint64},
+		`{"data": "aGk="}`:                         {Data: []byte("hi")},
+		"data: [104, 105]":                         {Data: []byte("hi")},
+		"zone: a":                                  {Inline: &Inline{Zone: "a"}},
+	} {
+		var got object
+		assert.NoError(t, one(t, text).Decode(&got), text)
+		assert.Equal(t, want, got, text)
+	}
+	for text, want := range map[string]string{
+		"small: 256":         `f:1: small: found "256", want a whole number that fits uint8`,
+		"small: -1":          "fits uint8",
+		"small: '1'":         "fits uint8",
+		"data: hi!":          "want base64 text",
+		"data: {}":           "want base64 text",
+		"created: {}":        "want text",
+		"raw: .inf":          "want a finite number",
+		`{"ports": [1e999]}`: "f:1: ports[0]: json: cannot unmarshal",
+	} {
+		assert.ErrorContains(t, one(t, text).Decode(new(object)), want, text)
+	}
 }
 
 func TestDeferredNode(t *testing.T) {
