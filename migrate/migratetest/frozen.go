@@ -1,0 +1,122 @@
+package migratetest
+
+import (
+	"errors"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/upgradekit/upgradekit/internal/refuse"
+	"github.com/upgradekit/upgradekit/internal/textdiff"
+	"github.com/upgradekit/upgradekit/migrate"
+)
+
+// Frozen checks, against a lock file kept in version control, that no released
+// step was renamed, moved, reordered, inserted late, or removed while above
+// [migrate.Config.Oldest]. A repeatable step may be inserted late, and so may any
+// step under AllowOutOfOrder.
+//
+// The file must cover the highest of [Suite.Releases]. With [Suite.Update],
+// Frozen creates or extends it, but never while there is a violation.
+func (s Suite[T]) Frozen(file string) error {
+	r, _, err := s.setup()
+	if err != nil {
+		return err
+	}
+	releases, err := s.releases(r)
+	if err != nil {
+		return err
+	}
+	old, err := readLock(file)
+	missing := errors.Is(err, fs.ErrNotExist)
+	switch {
+	case missing && !s.Update:
+		return refuse.With(ErrStale, "%s is missing; restore it or, to start one, %s", file, howToUpdate)
+	case err != nil && !missing:
+		return err
+	}
+	next := lock{through: releases[len(releases)-1]}
+	if next.through.Compare(old.through) < 0 {
+		return refuse.With(ErrInvalid, "%s covers release %s, but Suite.Releases ends at %s", file, old.through, next.through)
+	}
+	if errs := append(altered(old, r), inserted(old, r)...); len(errs) > 0 {
+		return refuse.In(errors.Join(errs...), "%s", file)
+	}
+	extend(&next, old, r.Steps())
+	switch {
+	case next.through.Equal(old.through) && len(next.steps) == len(old.steps):
+		return nil
+	case s.Update:
+		return writeFile(file, next.String())
+	}
+	return refuse.With(ErrStale, "%s lacks what has shipped (+); to extend it, %s\n%s",
+		file, howToUpdate, strings.TrimSuffix(textdiff.Lines(old.String(), next.String()), "\n"))
+}
+
+// altered finds the locked steps that the registry no longer has as they were.
+func altered[T any](l lock, r *migrate.Registry[T]) []error {
+	steps, oldest := r.Steps(), checked(r.Config().Oldest)
+	position := map[string]int{}
+	for i, s := range steps {
+		position[s.ID] = i
+	}
+	var errs []error
+	last := -1
+	for _, s := range l.steps {
+		switch i, ok := position[s.ID]; {
+		case !ok && s.Version.Compare(oldest) <= 0:
+		case !ok:
+			errs = append(errs, refuse.With(ErrViolation, "released step %q of %s was renamed or removed; "+
+				"restore it, or raise Config.Oldest to %[2]s", s.ID, s.Version))
+		case !checked(steps[i].Version).Equal(s.Version):
+			errs = append(errs, refuse.With(ErrViolation, "released step %q was moved from %s to %s; move it back", s.ID, s.Version, steps[i].Version))
+		case i < last:
+			errs = append(errs, refuse.With(ErrViolation, "released step %q of %s now runs before %q; restore their order", s.ID, s.Version, steps[last].ID))
+		default:
+			last = i
+		}
+	}
+	return errs
+}
+
+// inserted finds the new steps that some objects are already past.
+func inserted[T any](l lock, r *migrate.Registry[T]) []error {
+	if r.Config().AllowOutOfOrder {
+		return nil
+	}
+	locked := map[string]lockedStep{}
+	for _, s := range l.steps {
+		locked[s.ID] = s
+	}
+	var errs []error
+	following := "" // the next released step; it can be above a release candidate
+	for _, s := range slices.Backward(r.Steps()) {
+		switch was, ok := locked[s.ID]; {
+		case ok && was.Version.Equal(checked(s.Version)):
+			following = s.ID
+		case ok, s.Repeatable:
+		case checked(s.Version).Compare(l.through) <= 0:
+			errs = append(errs, refuse.With(ErrViolation, "step %q of %s was inserted late or renamed, as %s shipped without it; "+
+				"give it a version above %[3]s, or restore its ID", s.ID, s.Version, l.through))
+		case following != "":
+			errs = append(errs, refuse.With(ErrViolation, "step %q of %s was inserted before released step %q; put it after", s.ID, s.Version, following))
+		}
+	}
+	slices.Reverse(errs)
+	return errs
+}
+
+// extend lists the steps that next.through has. Removed ones stay in the list, so
+// that their IDs are never used again.
+func extend[T any](next *lock, old lock, steps []migrate.Step[T]) {
+	var shipped []lockedStep
+	present := map[string]bool{}
+	for _, s := range steps {
+		if v := checked(s.Version); shipsIn(next.through, v) {
+			shipped, present[s.ID] = append(shipped, lockedStep{s.ID, v}), true
+		}
+	}
+	removed := slices.DeleteFunc(slices.Clone(old.steps), func(s lockedStep) bool { return present[s.ID] })
+	next.steps = slices.Concat(removed, shipped)
+	slices.SortStableFunc(next.steps, func(a, b lockedStep) int { return a.Version.Compare(b.Version) })
+}
