@@ -7,6 +7,8 @@
 //     clusters spell them.
 //   - [github.com/upgradekit/upgradekit/skew] checks version skew and plans a
 //     cluster's upgrade.
+//   - [github.com/upgradekit/upgradekit/migrate] runs an object's migration
+//     steps in order, through any crash.
 //
 // The packages are pure: they use no clock, network or log, never change their
 // arguments, and are safe for concurrent use.

@@ -1,0 +1,3 @@
+kind: Collector
+metadata: {name: new, namespace: shop}
+spec: {}
