@@ -16,7 +16,7 @@ import (
 // what U cannot hold.
 func Convert[T, U any](s Step[U], to func(T) (U, error), back func(U, T) error) Step[T] {
 	step := Step[T]{ID: s.ID, Version: s.Version, Description: s.Description, Effect: s.Effect, Repeatable: s.Repeatable}
-	if kind := reflect.TypeFor[U]().Kind(); s.Up == nil || to == nil || back == nil || kind == reflect.Struct {
+	if s.Up == nil || to == nil || back == nil || !changesInPlace[U]() {
 		return step // New refuses it.
 	}
 	if s.When != nil {
@@ -41,7 +41,10 @@ func Convert[T, U any](s Step[U], to func(T) (U, error), back func(U, T) error) 
 		trial := clone(obj)
 		err := back(untouched, trial)
 		if err == nil && !equal(obj, trial) {
-			return refuse.With(ErrLossy, "converting to %T and back changes %s", old, difference(obj, trial))
+			// JSON turns an empty map or list into none, and nothing is lost by that.
+			if a, b := withoutEmpty(obj), withoutEmpty(trial); !deepEqual(a, b) {
+				return refuse.With(ErrLossy, "converting to %T and back changes %s", old, difference(a, b))
+			}
 		}
 		if err == nil {
 			err = back(old, obj)

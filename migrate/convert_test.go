@@ -76,6 +76,11 @@ func TestConvertWithoutARegistry(t *testing.T) {
 	assert.ErrorContains(t, err, "changes [spec][0].Skip")
 	assert.Equal(t, fresh("a"), obj)
 
+	obj["empty"] = []string{}
+	viaJSON := func(o *object, m tree) error { m["empty"] = []string(nil); return merge(o, m) }
+	require.NoError(t, migrate.Convert(inner, to, viaJSON).Up(t.Context(), obj, nil))
+
+	obj = fresh("a")
 	require.NoError(t, migrate.Convert(inner, to, merge).Up(t.Context(), obj, new(migrate.Notes)))
 	assert.Equal(t, fresh("A"), obj)
 }

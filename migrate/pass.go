@@ -26,7 +26,7 @@ func (r *Registry[T]) Preview(ctx context.Context, obj T) (Result[T], error) {
 func (r *Registry[T]) inMemory(ctx context.Context, obj T, p pass[T]) (Result[T], error) {
 	p.Registry, p.result = r, Result[T]{Object: obj, To: r.target}
 	if err := p.run(ctx); err != nil {
-		return failed(Result[T]{Object: obj, From: p.result.From, To: r.target}, err)
+		return failed(Result[T]{Object: obj, From: p.result.From, To: r.target, NotPreviewed: p.result.NotPreviewed}, err)
 	}
 	return p.result, nil
 }
@@ -47,6 +47,7 @@ type pass[T any] struct {
 	work    T         // a copy of result.Object, if hasWork
 	hasWork bool
 	batch   batch
+	unsure  batch // a repair that may have landed; see reload
 }
 
 // batch is what happened since the last checkpoint.
@@ -72,7 +73,7 @@ func (p *pass[T]) run(ctx context.Context) error {
 	p.marker, p.hasWork, p.batch = rt.marker, false, batch{}
 	for i, s := range rt.steps {
 		err := p.step(ctx, s)
-		if wait := (*waiting)(nil); errors.As(err, &wait) {
+		if wait := onlyWaiting(err); wait != nil {
 			p.result.Outcome, p.result.Why, p.result.RetryAfter = OutcomeWaiting, wait.why, wait.retryAfter
 			return nil
 		}
@@ -182,16 +183,23 @@ func (p *pass[T]) commit(ctx context.Context, m Marker) error {
 	if err := p.copy(); err != nil {
 		return err
 	}
+	stored := p.cfg.GetMarker(p.result.Object)
+	if m.version.IsZero() && p.cfg.GetMarker(p.work) != stored {
+		m, _ = ParseMarker(stored) // A step overwrote it. The route has read this text.
+	}
 	if !m.version.IsZero() {
 		m = m.with(p.batch.done)
 		p.cfg.SetMarker(p.work, m)
+		if p.cfg.GetMarker(p.result.Object) != stored {
+			return refuse.With(ErrInvalid, "Config.Clone shares the marker with its argument, want a deep copy")
+		}
 		if got, err := p.markerOf(p.work); err != nil || !got.version.Equal(m.version) {
 			return refuse.With(ErrInvalid, "Config.GetMarker returns %.100q after Config.SetMarker stored version %s", p.cfg.GetMarker(p.work), m.version)
 		}
 	}
 	p.marker = m
 	switch {
-	case p.cfg.GetMarker(p.work) == p.cfg.GetMarker(p.result.Object) && p.cfg.Equal(p.result.Object, p.work):
+	case p.cfg.GetMarker(p.work) == stored && p.cfg.Equal(p.result.Object, p.work):
 		if p.store != nil && len(p.batch.applied) == 0 {
 			p.batch.notes = nil // Else a repeatable step would speak on every reconcile.
 		}

@@ -61,8 +61,8 @@ type entry[T any] struct {
 }
 
 // New returns a registry of the steps, sorted by version. Steps that share a
-// version keep their order, and those above the target never run. The error
-// wraps [ErrInvalid].
+// version keep their order, and those above the target's release never run.
+// The error wraps [ErrInvalid].
 func New[T any](cfg Config[T], steps ...Step[T]) (*Registry[T], error) {
 	if cfg.Equal == nil {
 		cfg.Equal = deepEqual[T]
@@ -103,8 +103,8 @@ func New[T any](cfg Config[T], steps ...Step[T]) (*Registry[T], error) {
 }
 
 func (r *Registry[T]) readConfig() (err error) {
-	if t := reflect.TypeFor[T](); t.Kind() != reflect.Pointer && t.Kind() != reflect.Map && t.Kind() != reflect.Interface {
-		return refuse.With(ErrInvalid, "steps cannot change a %s in place, want a pointer or a map", t)
+	if !changesInPlace[T]() {
+		return refuse.With(ErrInvalid, "steps cannot change a %s in place, want a pointer or a map", reflect.TypeFor[T]())
 	}
 	switch {
 	case r.cfg.Clone == nil:

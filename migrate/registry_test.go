@@ -185,6 +185,8 @@ func TestStepsThatStop(t *testing.T) {
 		{"runtime panic", func(func()) error { return errors.New([]string{}[len(t.Name())]) }, "Failed", nil, "Panicked", "at registry_test.go:"},
 		{"cancelled", func(cancel func()) error { cancel(); return nil }, "Failed", context.Canceled, "Failed", `step "z" of 1.5`},
 		{"manual", func(func()) error { return migrate.Manual("pick 100% of one") }, "Blocked", migrate.ErrManual, "Manual", "pick 100% of one"},
+		{"wait joined with a failure", func(func()) error { return errors.Join(migrate.Wait(1, "pod"), errNetwork) }, "Failed", errNetwork, "Failed", "reset"},
+		{"waits", func(func()) error { return errors.Join(migrate.Wait(2, "late"), migrate.Wait(1, "soon")) }, "Waiting", nil, "", "soon"},
 		{"wait", func(func()) error { return migrate.Wait(0, "job is running") }, "Waiting", nil, "", "job is running"},
 	}
 	checkpoint := &object{Revision: 2, Status: "1.0", Marker: `{"version":"1.0","steps":["a","e"],"target":"2.0"}`, Log: []string{"a", "e"}}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/upgradekit/upgradekit"
 	"github.com/upgradekit/upgradekit/internal/refuse"
 )
 
@@ -67,7 +68,7 @@ func (r *Registry[T]) Run(ctx context.Context, s Store[T], obj T) (Result[T], er
 		case errors.Is(reloadErr, ErrGone):
 			return p.gone(), nil
 		case reloadErr != nil:
-			return failed(p.result, refuse.With(err, "then reloading: %w", reloadErr))
+			return failed(p.result, upgradekit.Refuse(upgradekit.Reason(reloadErr), "%w; then reloading: %w", err, reloadErr))
 		case landed:
 			uncertain-- // It was progress, of which there is only so much.
 			landings++
@@ -126,7 +127,11 @@ func (p *pass[T]) reload(ctx context.Context, w *writeError) (landed bool, err e
 	if err != nil {
 		return false, err
 	}
-	landed = !errors.Is(w.cause, ErrConflict) && p.cfg.GetMarker(stored) == w.marker && w.marker != ""
+	possible := !errors.Is(w.cause, ErrConflict)
+	if p.unsure = (batch{}); possible && w.marker == "" {
+		p.unsure = p.batch // A repair leaves no trace in the marker. The next pass will tell.
+	}
+	landed = possible && w.marker != "" && p.cfg.GetMarker(stored) == w.marker
 	if p.result.Object = stored; landed {
 		p.saved(stored)
 	}
@@ -136,6 +141,10 @@ func (p *pass[T]) reload(ctx context.Context, w *writeError) (landed bool, err e
 // finished returns the result. The last pass may have found an object current
 // that an earlier one had migrated.
 func (p *pass[T]) finished() Result[T] {
+	if p.result.Outcome == OutcomeCurrent && len(p.unsure.applied) > 0 {
+		p.batch = p.unsure // Nothing is left to repair, so it did land.
+		p.saved(p.result.Object)
+	}
 	r := p.result
 	if moved := !r.From.IsZero() && r.From.Compare(r.To) < 0; r.Outcome == OutcomeCurrent && r.Changed && (moved || len(r.Applied) > 0) {
 		r.Outcome = OutcomeMigrated

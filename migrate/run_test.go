@@ -67,7 +67,7 @@ func TestFailedWrites(t *testing.T) {
 		{"endless conflicts", always(migrate.ErrConflict), "Failed", "Conflict", "", 10},
 		{"endless failures", always(errNetwork), "Failed", "Failed", "", 3},
 		{"rejected", always(migrate.ErrRejected), "Blocked", "Rejected", "", 1},
-		{"reload fails", func(s *store) { always(migrate.ErrConflict)(s); s.reloadErr = errNetwork }, "Failed", "Conflict", "", 1},
+		{"reload fails", func(s *store) { always(migrate.ErrConflict)(s); s.reloadErr = errNetwork }, "Failed", "Failed", "", 1},
 	}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
@@ -89,6 +89,34 @@ func TestFailedWrites(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestRepairs(t *testing.T) {
+	const current = `{"version":"2.0","steps":["r"]}`
+	repair := step("r@1.0")
+	up := repair.Up
+	repair.Up = func(ctx context.Context, o *object, notes *migrate.Notes) error {
+		o.Marker = "" // as a step that replaces all annotations does
+		return up(ctx, o, notes)
+	}
+	s := &store{stored: &object{Marker: current}, afterWrite: func() error { return errNetwork }}
+	for _, want := range []string{"r", ""} {
+		result, err := registry(t, config("2.0"), repair).Run(t.Context(), s, s.stored.clone())
+		require.NoError(t, err)
+		assert.Equal(t, want, ids(result.Applied))
+		assert.Len(t, result.Notes, len(want))
+		assert.Equal(t, want != "", result.Changed)
+		assert.Equal(t, &object{Revision: 1, Marker: current, Log: []string{"r"}}, s.stored)
+	}
+}
+
+func TestShallowCloneIsCaught(t *testing.T) {
+	cfg := cacheConfig
+	cfg.Clone = func(c *Cache) *Cache { d := *c; return &d }
+	r, err := migrate.New(cfg)
+	require.NoError(t, err)
+	_, err = r.Apply(t.Context(), &Cache{Annotations: map[string]string{markerKey: "1.0"}})
+	assert.ErrorContains(t, err, "Config.Clone shares the marker")
 }
 
 // forgetful drops the marker, as a write to the main resource drops status.

@@ -77,8 +77,29 @@ type waiting struct {
 	why        string
 }
 
-func (w *waiting) Error() string  { return w.why }
-func (w *waiting) Reason() string { return "Waiting" }
+func (w *waiting) Error() string { return w.why }
+
+// onlyWaiting returns the soonest wait in err's tree, or nil if anything else is
+// in it: a wait must not hide a failure that it was joined with.
+func onlyWaiting(err error) (soonest *waiting) {
+	switch err := err.(type) { //nolint:errorlint // This is the walk over the tree.
+	case *waiting:
+		return err
+	case interface{ Unwrap() error }:
+		return onlyWaiting(err.Unwrap())
+	case interface{ Unwrap() []error }:
+		for _, branch := range err.Unwrap() {
+			w := onlyWaiting(branch)
+			if w == nil {
+				return nil
+			}
+			if soonest == nil || w.retryAfter < soonest.retryAfter {
+				soonest = w
+			}
+		}
+	}
+	return soonest
+}
 
 // Manual is returned by a step that needs a person to act; advice tells them
 // how. The outcome is [OutcomeBlocked], and the error wraps [ErrManual].

@@ -14,10 +14,26 @@ const maxDepth = 500
 
 func deepEqual[T any](a, b T) bool { return reflect.DeepEqual(a, b) }
 
+func changesInPlace[T any]() bool {
+	kind := reflect.TypeFor[T]().Kind()
+	return kind == reflect.Pointer || kind == reflect.Map || kind == reflect.Interface
+}
+
 // deepCopy copies all that exported fields lead to. The rest stays shared.
 func deepCopy[T any](v T) T {
-	unshare(reflect.ValueOf(&v).Elem(), map[pointer]reflect.Value{}, 0)
+	copier{copies: map[pointer]reflect.Value{}}.unshare(reflect.ValueOf(&v).Elem(), 0)
 	return v
+}
+
+// withoutEmpty is deepCopy with nil for each empty map and slice.
+func withoutEmpty[T any](v T) T {
+	copier{copies: map[pointer]reflect.Value{}, dropEmpty: true}.unshare(reflect.ValueOf(&v).Elem(), 0)
+	return v
+}
+
+type copier struct {
+	copies    map[pointer]reflect.Value
+	dropEmpty bool
 }
 
 type pointer struct {
@@ -26,24 +42,28 @@ type pointer struct {
 }
 
 // unshare replaces what v refers to by a copy.
-func unshare(v reflect.Value, copies map[pointer]reflect.Value, depth int) {
+func (c copier) unshare(v reflect.Value, depth int) {
 	if !v.CanSet() && v.Kind() != reflect.Struct || v.IsZero() || depth > maxDepth {
 		return
 	}
+	if c.dropEmpty && (v.Kind() == reflect.Map || v.Kind() == reflect.Slice) && v.Len() == 0 {
+		v.SetZero()
+		return
+	}
 	copyOf := func(x reflect.Value) reflect.Value {
-		c := reflect.New(x.Type()).Elem()
-		c.Set(x)
-		unshare(c, copies, depth+1)
-		return c
+		y := reflect.New(x.Type()).Elem()
+		y.Set(x)
+		c.unshare(y, depth+1)
+		return y
 	}
 	switch v.Kind() {
 	case reflect.Pointer:
 		p := pointer{v.Type(), v.Pointer()}
-		if _, ok := copies[p]; !ok {
-			copies[p] = reflect.New(v.Type().Elem())
-			copies[p].Elem().Set(copyOf(v.Elem()))
+		if _, ok := c.copies[p]; !ok {
+			c.copies[p] = reflect.New(v.Type().Elem())
+			c.copies[p].Elem().Set(copyOf(v.Elem()))
 		}
-		v.Set(copies[p])
+		v.Set(c.copies[p])
 	case reflect.Interface:
 		v.Set(copyOf(v.Elem()))
 	case reflect.Map:
@@ -57,11 +77,11 @@ func unshare(v reflect.Value, copies map[pointer]reflect.Value, depth int) {
 		fallthrough
 	case reflect.Array:
 		for i := range v.Len() {
-			unshare(v.Index(i), copies, depth+1)
+			c.unshare(v.Index(i), depth+1)
 		}
 	case reflect.Struct:
 		for i := range v.NumField() {
-			unshare(v.Field(i), copies, depth+1)
+			c.unshare(v.Field(i), depth+1)
 		}
 	}
 }
