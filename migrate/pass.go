@@ -147,6 +147,12 @@ func (p *pass[T]) step(ctx context.Context, s *entry[T]) error {
 	if err := protect(func() error { return s.Up(ctx, p.work, &notes) }); err != nil {
 		return named(err)
 	}
+	if again && p.cfg.GetMarker(p.work) != p.cfg.GetMarker(before) {
+		// The step overwrote the marker, and on a current object no new one follows.
+		if m, err := ParseMarker(p.cfg.GetMarker(before)); err == nil {
+			p.cfg.SetMarker(p.work, m)
+		}
+	}
 	if !again || !p.cfg.Equal(before, p.work) {
 		p.batch.applied = append(p.batch.applied, s.info())
 	}
@@ -184,9 +190,6 @@ func (p *pass[T]) commit(ctx context.Context, m Marker) error {
 		return err
 	}
 	stored := p.cfg.GetMarker(p.result.Object)
-	if m.version.IsZero() && p.cfg.GetMarker(p.work) != stored {
-		m, _ = ParseMarker(stored) // A step overwrote it. The route has read this text.
-	}
 	if !m.version.IsZero() {
 		m = m.with(p.batch.done)
 		p.cfg.SetMarker(p.work, m)
