@@ -9,6 +9,8 @@
 //     cluster's upgrade.
 //   - [github.com/upgradekit/upgradekit/migrate] runs an object's migration
 //     steps in order, through any crash.
+//   - [github.com/upgradekit/upgradekit/channel] records installed addons and
+//     decides whether to replace one.
 //
 // The packages are pure: they use no clock, network or log, never change their
 // arguments, and are safe for concurrent use.

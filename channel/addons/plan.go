@@ -1,0 +1,99 @@
+package addons
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/upgradekit/upgradekit/channel"
+	"github.com/upgradekit/upgradekit/internal/refuse"
+	"github.com/upgradekit/upgradekit/semverx"
+)
+
+// Planner compares a [File] with the installed records.
+type Planner struct {
+	Policy channel.Policy
+	// Prefix is required. For a kops cluster it is [channel.Kops].
+	Prefix channel.Prefix
+	// Channel says where the file came from. It is stored in each record, and
+	// tells this file's orphans from the addons of other files.
+	Channel string
+	// SystemGeneration is the tool's; see [channel.Record]. With 0, the
+	// installed generation is kept and never compared.
+	SystemGeneration int
+	// Namespace, if set, is the namespace that the annotations are from. kops
+	// records an addon on the addon's own namespace, so an entry for another
+	// one is then [ErrOtherNamespace], where it would else look uninstalled.
+	Namespace string
+}
+
+// Change is the decision on one addon, or why there is none.
+type Change struct {
+	Name     string
+	Addon    Addon            // the selected entry, if there is one
+	Decision channel.Decision // zero if Err is set
+	Err      error
+}
+
+// Plan returns a change for each addon in f, each orphan and each unreadable
+// record, by name. Records from other channels are left out.
+//
+// Err is an error of [File.Select], [channel.Prefix.Get] or
+// [channel.Policy.Decide], or wraps [ErrOtherNamespace] or [ErrOrphaned].
+func (p Planner) Plan(f File, kubernetes semverx.Version, annotations map[string]string) []Change {
+	choices := f.Select(kubernetes)
+	changes := slices.Grow([]Change(nil), len(choices))
+	rest := make(map[string]string, len(annotations))
+	maps.Copy(rest, annotations)
+	for _, c := range choices {
+		change := Change{Name: c.Name, Addon: c.Addon, Err: c.Err}
+		if c.Err == nil {
+			change.Decision, change.Err = p.decide(c.Addon, annotations)
+		}
+		changes = append(changes, change)
+		delete(rest, string(p.Prefix)+c.Name)
+	}
+
+	unnamed := f.unnamedEntry()
+	for _, s := range p.Prefix.List(rest) {
+		switch {
+		case s.Err != nil:
+		case s.Record.Channel != p.Channel:
+			continue
+		case unnamed != nil:
+			s.Err = refuse.In(unnamed, "%s is installed, and may be the entry whose name is unusable", s.Name)
+		default:
+			s.Err = refuse.With(ErrOrphaned, "%s was installed from %q, which no longer lists it", s.Name, p.Channel)
+		}
+		changes = append(changes, Change{Name: s.Name, Err: s.Err})
+	}
+	if len(changes) > len(choices) {
+		slices.SortStableFunc(changes, func(a, b Change) int { return strings.Compare(a.Name, b.Name) })
+	}
+	return changes
+}
+
+func (p Planner) decide(a Addon, annotations map[string]string) (channel.Decision, error) {
+	if p.Namespace != "" && p.Namespace != a.Namespace {
+		return channel.Decision{}, refuse.With(ErrOtherNamespace, "%s belongs to %q, and the records are those of %q", a.Name, a.Namespace, p.Namespace)
+	}
+	installed, err := p.Prefix.Get(annotations, a.Name)
+	if err != nil {
+		return channel.Decision{}, err
+	}
+	return p.Policy.Decide(installed, channel.Record{
+		Version: a.Version, Channel: p.Channel, ID: a.ID, ManifestHash: a.ManifestHash, SystemGeneration: p.SystemGeneration,
+	})
+}
+
+// unnamedEntry returns the error of an entry that could be any addon's.
+func (f File) unnamedEntry() error {
+	for i, a := range f.Entries {
+		_, invalid := channel.Kops.Key(f.withDefaults(a).Name)
+		if unread := a.Err != nil && a.Name == "" && a.Version == "" && a.KubernetesVersion == ""; unread || invalid != nil {
+			_, err := f.entry(i)
+			return err
+		}
+	}
+	return nil
+}

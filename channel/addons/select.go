@@ -1,0 +1,126 @@
+package addons
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/upgradekit/upgradekit/channel"
+	"github.com/upgradekit/upgradekit/internal/refuse"
+	"github.com/upgradekit/upgradekit/semverx"
+)
+
+// Choice is the entry to install for one addon, or why there is none.
+type Choice struct {
+	Name  string
+	Addon Addon // with its defaults; zero if Err is set
+	Err   error
+}
+
+// Select returns one choice for each addon, by name. It keeps the entries whose
+// KubernetesVersion contains the cluster's numbers, and takes the highest version;
+// among equals, the later entry. A choice shares its maps and slices with f.
+//
+// Err wraps [ErrUnsupported] if no entry fits. It wraps [channel.ErrMalformed] if
+// any entry of that name is bad, since that might be the one to take.
+func (f File) Select(kubernetes semverx.Version) []Choice {
+	groups := f.byName()
+	choices := slices.Grow([]Choice(nil), len(groups))
+	for _, indexes := range groups {
+		c := Choice{Name: f.withDefaults(f.Entries[indexes[0]]).Name}
+		c.Addon, c.Err = f.choose(indexes, kubernetes)
+		choices = append(choices, c)
+	}
+	return choices
+}
+
+// byName returns the indexes of each addon's entries, in the order of the names.
+func (f File) byName() [][]int {
+	indexes := make(map[string][]int, len(f.Entries))
+	for i, a := range f.Entries {
+		name := f.withDefaults(a).Name
+		indexes[name] = append(indexes[name], i)
+	}
+	groups := make([][]int, 0, len(indexes))
+	for _, name := range slices.Sorted(maps.Keys(indexes)) {
+		groups = append(groups, indexes[name])
+	}
+	return groups
+}
+
+func (f File) choose(indexes []int, kubernetes semverx.Version) (Addon, error) {
+	if kubernetes.IsZero() {
+		return Addon{}, refuse.With(channel.ErrMalformed, "the Kubernetes version is unset")
+	}
+	numbers := semverx.New(kubernetes.Major(), kubernetes.Minor(), kubernetes.Patch())
+	best, highest := -1, semverx.Version{}
+	for _, i := range indexes {
+		e, err := f.entry(i)
+		if err != nil {
+			return Addon{}, err
+		}
+		if e.runsOn(numbers) && e.version.Compare(highest) >= 0 {
+			best, highest = i, e.version
+		}
+	}
+	if best < 0 {
+		return Addon{}, refuse.With(ErrUnsupported, "no entry of %s is for %s, only for %s",
+			f.withDefaults(f.Entries[indexes[0]]).Name, kubernetes, f.ranges(indexes))
+	}
+	return f.withDefaults(f.Entries[best]), nil
+}
+
+// ranges lists the first few distinct ranges of some entries.
+func (f File) ranges(indexes []int) string {
+	const most = 8
+	var list []string
+	for _, i := range indexes {
+		if text := fmt.Sprintf("%q", f.Entries[i].KubernetesVersion); !slices.Contains(list, text) {
+			if len(list) == most {
+				return strings.Join(list, ", ") + " and more"
+			}
+			list = append(list, text)
+		}
+	}
+	return strings.Join(list, ", ")
+}
+
+// entry is the parsed part of an Addon. Either field may be unset.
+type entry struct {
+	version    semverx.Version
+	kubernetes semverx.Range
+}
+
+func (e entry) runsOn(v semverx.Version) bool {
+	return e.kubernetes.IsZero() || e.kubernetes.Contains(v)
+}
+
+// entry parses the entry at an index. A File need not have come from Read.
+func (f File) entry(i int) (entry, error) {
+	if err := f.Entries[i].Err; err != nil {
+		return entry{}, err
+	}
+	e, err := f.parse(f.Entries[i])
+	if err != nil {
+		return e, refuse.With(channel.ErrMalformed, "entry %d: %w", i+1, err)
+	}
+	return e, nil
+}
+
+func (f File) parse(a Addon) (e entry, err error) {
+	if _, err := channel.Kops.Key(f.withDefaults(a).Name); err != nil {
+		return e, err
+	}
+	if a.Version != "" {
+		if e.version, err = semverx.Parse(a.Version); err != nil {
+			return e, err
+		}
+	}
+	if a.KubernetesVersion != "" {
+		if e.kubernetes, err = semverx.ParseBlangRange(a.KubernetesVersion); err != nil {
+			return e, fmt.Errorf("kubernetesVersion: %w", err)
+		}
+	}
+	return e, nil
+}

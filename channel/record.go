@@ -1,0 +1,127 @@
+package channel
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/upgradekit/upgradekit/internal/jsonobject"
+	"github.com/upgradekit/upgradekit/internal/refuse"
+)
+
+// maxAnnotations is Kubernetes' limit on the keys and values of one object's annotations.
+const maxAnnotations = 256 << 10
+
+// Record is the value of one annotation. Any field may be empty. A Record also
+// keeps the fields that this package does not know.
+type Record struct {
+	// Version is the addon's version, and Channel the place of the file that
+	// listed it. ID tells apart the variants of one version, and ManifestHash
+	// is the [Hash] of what was applied.
+	Version, Channel, ID, ManifestHash string
+	// SystemGeneration counts changes in how the tool applies addons. Raising
+	// it has every addon applied again.
+	SystemGeneration int
+
+	unknown string // `,"key":value` for each other field, in the order read
+}
+
+// textField is a string of a Record, with its key.
+type textField struct {
+	key   string
+	value *string
+}
+
+// texts lists the strings in the order that kops writes them.
+func (r *Record) texts() [4]textField {
+	return [...]textField{{"version", &r.Version}, {"channel", &r.Channel}, {"id", &r.ID}, {"manifestHash", &r.ManifestHash}}
+}
+
+const generationKey = "systemGeneration"
+
+// ParseRecord reads an annotation's value: a JSON object, with keys in any letter
+// case. It does not parse the version; [Policy.Decide] does. The error wraps
+// [ErrMalformed] or [ErrTooLarge].
+func ParseRecord(value string) (Record, error) {
+	if len(value) > maxAnnotations {
+		return Record{}, refuse.With(ErrTooLarge, "record of %d bytes, want at most %d", len(value), maxAnnotations)
+	}
+	var r Record
+	if err := r.parse(value); err != nil {
+		return Record{}, refuse.With(ErrMalformed, "record %.100q: %w", value, err)
+	}
+	return r, nil
+}
+
+func (r *Record) parse(value string) error {
+	fields, err := jsonobject.Fields(value)
+	if err != nil {
+		return err
+	}
+	var unknown strings.Builder
+next:
+	for _, f := range fields {
+		for _, text := range r.texts() {
+			if strings.EqualFold(f.Key, text.key) {
+				if json.Unmarshal(f.Value, text.value) != nil {
+					return fmt.Errorf("%s is %.40s, want a string in quotes", text.key, f.Value)
+				}
+				continue next
+			}
+		}
+		if !strings.EqualFold(f.Key, generationKey) {
+			unknown.WriteString("," + f.String())
+		} else if json.Unmarshal(f.Value, &r.SystemGeneration) != nil || r.SystemGeneration < 0 {
+			return fmt.Errorf("%s is %.40s, want a whole number from 0 up", generationKey, f.Value)
+		}
+	}
+	r.unknown = unknown.String()
+	return nil
+}
+
+// Encode returns r as an annotation's value, spelled as kops would. The error
+// wraps [ErrMalformed], for invalid UTF-8 or a negative generation, or [ErrTooLarge].
+func (r Record) Encode() (string, error) {
+	for _, text := range r.texts() {
+		if !utf8.ValidString(*text.value) {
+			return "", refuse.With(ErrMalformed, "record's %s %.100q is not valid UTF-8", text.key, *text.value)
+		}
+	}
+	if r.SystemGeneration < 0 {
+		return "", refuse.With(ErrMalformed, "record's %s is %d, want 0 or more", generationKey, r.SystemGeneration)
+	}
+	value := r.String()
+	if len(value) > maxAnnotations {
+		return "", refuse.With(ErrTooLarge, "record of %d bytes, want at most %d", len(value), maxAnnotations)
+	}
+	return value, nil
+}
+
+// String returns what [Record.Encode] would, without its checks.
+func (r Record) String() string {
+	var b strings.Builder
+	for _, text := range r.texts() {
+		if *text.value != "" {
+			b.WriteString(`,"` + text.key + `":` + jsonobject.Quote(*text.value))
+		}
+	}
+	if r.SystemGeneration != 0 {
+		b.WriteString(`,"` + generationKey + `":` + strconv.Itoa(r.SystemGeneration))
+	}
+	return "{" + strings.TrimPrefix(b.String()+r.unknown, ",") + "}"
+}
+
+// Equal reports whether r and o have the same fields, the unknown ones included.
+func (r Record) Equal(o Record) bool { return r == o }
+
+// Hash returns a manifest's hash as kops has computed it since 1.22: the SHA-256,
+// in lower-case hex, of the text without its outer white space.
+func Hash(manifest []byte) string {
+	sum := sha256.Sum256(bytes.TrimSpace(manifest))
+	return hex.EncodeToString(sum[:])
+}
