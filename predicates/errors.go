@@ -1,0 +1,27 @@
+package predicates
+
+import "github.com/upgradekit/upgradekit"
+
+// Every error of this package wraps one of these. Its reason, as read by
+// [upgradekit.Reason], is the name without "Err", or a more exact one.
+var (
+	// ErrMalformed is for a bad policy, query or annotation.
+	ErrMalformed = upgradekit.Refuse("Malformed", "malformed")
+	// ErrNotRecorded is for annotations that name no installed bundle.
+	ErrNotRecorded = upgradekit.Refuse("NotRecorded", "no installed bundle is recorded")
+	// ErrUnknownPackage is for a package that no catalog has.
+	ErrUnknownPackage = upgradekit.Refuse("UnknownPackage", "unknown package")
+	// ErrUnknownChannel is for a channel that the package does not have.
+	ErrUnknownChannel = upgradekit.Refuse("UnknownChannel", "unknown channel")
+	// ErrNoMatch is for a bundle that is not what was asked for, and for a query
+	// that no bundle matches.
+	ErrNoMatch = upgradekit.Refuse("NoMatch", "no match")
+	// ErrDowngrade is for a version that exists but is below the installed one.
+	ErrDowngrade = upgradekit.Refuse("Downgrade", "downgrade")
+	// ErrNotSuccessor is for a version that exists but is not one edge away.
+	ErrNotSuccessor = upgradekit.Refuse("NotSuccessor", "not a successor")
+	// ErrAmbiguous is for a choice that only the input's order could make.
+	ErrAmbiguous = upgradekit.Refuse("Ambiguous", "ambiguous")
+	// ErrBrokenChannel is for a channel that has no one chain from one head.
+	ErrBrokenChannel = upgradekit.Refuse("BrokenChannel", "broken channel")
+)

@@ -1,0 +1,125 @@
+package graph
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/upgradekit/upgradekit"
+	"github.com/upgradekit/upgradekit/internal/refuse"
+	"github.com/upgradekit/upgradekit/predicates"
+)
+
+// ErrNoPath is for a version that no edges lead to. Its reason is "NoPath".
+var ErrNoPath = upgradekit.Refuse("NoPath", "no upgrade path")
+
+// Hop is one install along a path.
+type Hop struct {
+	To *predicates.Bundle
+	// Via is "replaces", "skips" or "skipRange", and Channel is where that edge
+	// is. Via is empty for a hop that needs no edge and has none.
+	Channel, Via string
+}
+
+// Path returns the fewest hops from q.Installed to the best bundle in q.Range
+// that can be reached, or none if that is the installed one. Best is by the
+// policy's own order, and among shortest paths each hop is the one that
+// [predicates.Resolve] prefers. Range binds only the destination, and Require
+// every hop. A first install, or a policy that ignores edges, takes one hop.
+//
+// To follow a path, pin each hop's version: left alone, Resolve takes the best
+// next bundle, which may be a dead end.
+//
+// The error wraps [ErrNoPath], or is that of Resolve for a bad query, a broken
+// channel or a tie between catalogs.
+func Path(bundles []*predicates.Bundle, q predicates.Query) ([]Hop, error) {
+	return find(bundles, q, nil)
+}
+
+// Nearest is like [Path], but stops at the first bundle in q.Range that meets
+// the goal. Among the nearest it takes the best.
+func Nearest(bundles []*predicates.Bundle, q predicates.Query, goal predicates.Predicate[*predicates.Bundle]) ([]Hop, error) {
+	return find(bundles, q, goal)
+}
+
+// find is Path for a nil goal, and else Nearest.
+func find(bundles []*predicates.Bundle, q predicates.Query, goal predicates.Predicate[*predicates.Bundle]) ([]Hop, error) {
+	// Resolve judges the query's names, its policy and the channel's shape.
+	// It rejects no bundle if the fault is with one of those.
+	res, err := predicates.Resolve(bundles, predicates.Query{Package: q.Package, Channels: q.Channels, Policy: q.Policy})
+	if err != nil && len(res.Rejected) == 0 {
+		return nil, err
+	}
+	if q.Policy, err = predicates.ParseUpgradePolicy(string(q.Policy)); err != nil {
+		return nil, err
+	}
+	if q.Require == nil {
+		q.Require = predicates.And[*predicates.Bundle]()
+	}
+	if q.Installed == nil || q.Policy == predicates.PolicyNoDowngrade || q.Policy == predicates.PolicySelfCertified {
+		return direct(bundles, q, goal)
+	}
+	installed, err := q.Installed.Lookup(bundles, q.Package)
+	if err != nil {
+		return nil, err
+	}
+	q.Installed = &installed
+
+	s := newSearch(bundles, q)
+	var ends []*node
+	for _, level := range s.levels {
+		for _, n := range level {
+			if (q.Range.IsZero() || q.Range.Contains(n.bundle.Version)) && (goal == nil || goal(n.bundle) == nil) {
+				ends = append(ends, n)
+			}
+		}
+		if goal != nil && len(ends) > 0 {
+			break
+		}
+	}
+	if len(ends) == 0 {
+		return nil, s.noPath(bundles, goal)
+	}
+	end, err := s.best(ends)
+	if err != nil {
+		return nil, err
+	}
+	return s.pathTo(end)
+}
+
+// direct returns the one hop of a query that follows no edges.
+func direct(bundles []*predicates.Bundle, q predicates.Query, goal predicates.Predicate[*predicates.Bundle]) ([]Hop, error) {
+	if goal != nil {
+		q.Require = predicates.And(q.Require, goal)
+	}
+	res, err := predicates.Resolve(bundles, q)
+	if err == nil && goal != nil && q.Installed != nil {
+		// The installed bundle is nearer than any other.
+		here, _ := q.Installed.Lookup(bundles, q.Package)
+		stay := q
+		stay.Require = predicates.And(predicates.Where(func(b *predicates.Bundle) bool { return b.Name == here.Name }, ""), q.Require)
+		if res, _ := predicates.Resolve(bundles, stay); res.Stay {
+			return nil, nil
+		}
+	}
+	switch {
+	case errors.Is(err, predicates.ErrNoMatch) || errors.Is(err, predicates.ErrDowngrade):
+		return nil, refuse.With(ErrNoPath, "%w", err)
+	case err != nil || res.Stay:
+		return nil, err
+	case q.Installed == nil:
+		return []Hop{hop(predicates.Installed{}, res.Bundle, q.Channels)}, nil
+	}
+	return []Hop{hop(*q.Installed, res.Bundle, q.Channels)}, nil
+}
+
+// hop names the most direct edge between two bundles.
+func hop(from predicates.Installed, to *predicates.Bundle, channels []string) Hop {
+	for _, via := range []string{"replaces", "skips", "skipRange", ""} {
+		for _, e := range to.Entries {
+			if (len(channels) == 0 || slices.Contains(channels, e.Channel)) && e.Via(from) == via {
+				return Hop{To: to, Channel: e.Channel, Via: via}
+			}
+		}
+	}
+	return Hop{To: to}
+}

@@ -1,0 +1,98 @@
+package predicates
+
+import (
+	"slices"
+
+	"github.com/upgradekit/upgradekit/internal/refuse"
+	"github.com/upgradekit/upgradekit/semverx"
+)
+
+// Installed is the last successful install. It may have left the catalog.
+type Installed struct {
+	Name    string
+	Version semverx.Version
+	Release string
+}
+
+// The annotations that record an [Installed].
+const (
+	VersionAnnotation = "olm.operatorframework.io/bundleVersion"
+	NameAnnotation    = "olm.operatorframework.io/bundleName"
+	ReleaseAnnotation = "olm.operatorframework.io/bundleRelease"
+)
+
+// ParseInstalled reads what [Installed.Annotations] wrote. Only the version is
+// required. The error wraps [ErrNotRecorded] if nothing is recorded, and
+// [ErrMalformed] for a broken record, which must not be taken for a first install.
+func ParseInstalled(annotations map[string]string) (Installed, error) {
+	i := Installed{Name: annotations[NameAnnotation], Release: annotations[ReleaseAnnotation]}
+	text, ok := annotations[VersionAnnotation]
+	if !ok && i == (Installed{}) {
+		return i, refuse.With(ErrNotRecorded, "there is no annotation %s", VersionAnnotation)
+	}
+	var err error
+	if i.Version, err = semverx.Parse(text); err != nil {
+		return Installed{}, refuse.With(ErrMalformed, "annotation %s: %w", VersionAnnotation, err)
+	}
+	return i, nil
+}
+
+// Annotations returns the version, the name and the release. Empty ones are
+// included, so that copying the result over an older record leaves nothing of it.
+func (i Installed) Annotations() map[string]string {
+	return map[string]string{VersionAnnotation: i.Version.String(), NameAnnotation: i.Name, ReleaseAnnotation: i.Release}
+}
+
+// Lookup returns i with a missing name or version filled in from the bundles of
+// a package. [Resolve] does this itself; [SuccessorOf] cannot. The error wraps
+// [ErrNoMatch] or [ErrAmbiguous] unless exactly one answer fits.
+func (i Installed) Lookup(bundles []*Bundle, pkg string) (Installed, error) {
+	if i.Name != "" && !i.Version.IsZero() {
+		return i, nil
+	}
+	if i.Name == "" && i.Version.IsZero() {
+		return Installed{}, refuse.With(ErrMalformed, "the installed bundle has no name and no version; for a first install, pass nil")
+	}
+	var found Installed
+	var names []string
+	for _, b := range bundles {
+		if b.Package == pkg && i.is(b) {
+			found = b.Installed()
+			names = append(names, found.describe())
+		}
+	}
+	slices.Sort(names)
+	switch names = slices.Compact(names); len(names) {
+	case 0:
+		return Installed{}, refuse.As("UnknownInstalled", ErrNoMatch,
+			"package %q has no bundle for the installed %s; record both its name and its version, as edges need them", pkg, i.describe())
+	case 1:
+		return found, nil
+	}
+	return Installed{}, refuse.With(ErrAmbiguous, "the installed %s could be %s; record both its name and its version", i.describe(), refuse.List(names))
+}
+
+// is reports whether b is the installed bundle: by name, if that is known.
+func (i Installed) is(b *Bundle) bool {
+	if i.Name != "" {
+		return i.Name == b.Name
+	}
+	return compare(i, b.Installed()) == 0 && (i.release() != "" || i.Version.Metadata() == b.Version.Metadata())
+}
+
+func (i Installed) describe() string {
+	switch {
+	case i.Name == "":
+		return i.version()
+	case i.Version.IsZero():
+		return i.Name
+	}
+	return i.Name + " (" + i.version() + ")"
+}
+
+func (i Installed) version() string {
+	if i.Release != "" {
+		return i.Version.String() + " release " + i.Release
+	}
+	return i.Version.String()
+}

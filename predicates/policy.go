@@ -1,0 +1,44 @@
+package predicates
+
+import (
+	"strings"
+
+	"github.com/upgradekit/upgradekit/internal/refuse"
+)
+
+// UpgradePolicy says which bundles may follow the installed one. The empty
+// policy is [PolicyCatalogProvided].
+type UpgradePolicy string
+
+// The policies.
+const (
+	// PolicyCatalogProvided takes one edge of the graph, or stays, as OLM v1 does.
+	PolicyCatalogProvided UpgradePolicy = "CatalogProvided"
+	// PolicyReplacesChain takes one edge onto the channel's chain of replaces,
+	// or stays, as OLM v0 does. It needs exactly one channel.
+	PolicyReplacesChain UpgradePolicy = "ReplacesChain"
+	// PolicyNoDowngrade takes any version that is not below the installed one.
+	PolicyNoDowngrade UpgradePolicy = "NoDowngrade"
+	// PolicySelfCertified takes any version.
+	PolicySelfCertified UpgradePolicy = "SelfCertified"
+)
+
+// ParseUpgradePolicy reads a policy's name in any letter case. It also takes
+// OLM's older names, Enforce for CatalogProvided and Ignore for SelfCertified,
+// and "" for the default. The error wraps [ErrMalformed].
+func ParseUpgradePolicy(s string) (UpgradePolicy, error) {
+	switch strings.ToLower(s) {
+	case "", "catalogprovided", "enforce":
+		return PolicyCatalogProvided, nil
+	case "replaceschain":
+		return PolicyReplacesChain, nil
+	case "nodowngrade":
+		return PolicyNoDowngrade, nil
+	case "selfcertified", "ignore":
+		return PolicySelfCertified, nil
+	}
+	return "", refuse.With(ErrMalformed, "upgrade policy %.64q, want %s, %s, %s or %s",
+		s, PolicyCatalogProvided, PolicyReplacesChain, PolicyNoDowngrade, PolicySelfCertified)
+}
+
+func (p UpgradePolicy) followsEdges() bool { return p == PolicyCatalogProvided || p == PolicyReplacesChain }

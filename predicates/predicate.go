@@ -1,0 +1,85 @@
+package predicates
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/upgradekit/upgradekit"
+	"github.com/upgradekit/upgradekit/internal/refuse"
+)
+
+// Predicate accepts with nil. Its error is the reason for refusing.
+type Predicate[T any] func(T) error
+
+// And accepts what all of ps accept, and otherwise gives the first refusal.
+// With no predicates it accepts everything.
+func And[T any](ps ...Predicate[T]) Predicate[T] {
+	ps = slices.Clone(ps)
+	return func(item T) error {
+		for _, p := range ps {
+			if err := p(item); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+// Or accepts what any of ps accepts, and otherwise wraps every refusal, with the
+// reason of the first. With no predicates it accepts nothing.
+func Or[T any](ps ...Predicate[T]) Predicate[T] {
+	ps = slices.Clone(ps)
+	return func(item T) error {
+		var causes []any
+		var first error
+		for _, p := range ps {
+			err := p(item)
+			if err == nil {
+				return nil
+			}
+			if causes = append(causes, err); first == nil {
+				first = err
+			}
+		}
+		if first == nil {
+			return refuse.With(ErrNoMatch, "Or has no alternatives")
+		}
+		return upgradekit.Refuse(upgradekit.Reason(first), "%w"+strings.Repeat(", and %w", len(causes)-1), causes...)
+	}
+}
+
+// Not accepts what p refuses, and refuses the rest with [ErrNoMatch] and the
+// message why.
+func Not[T any](p Predicate[T], why string) Predicate[T] {
+	return Where(func(item T) bool { return p(item) != nil }, why)
+}
+
+// Where accepts the items for which ok is true, and refuses the rest with
+// [ErrNoMatch] and the message why.
+func Where[T any](ok func(T) bool, why string) Predicate[T] {
+	err := refuse.As(upgradekit.Reason(ErrNoMatch), ErrNoMatch, "%s", why)
+	return func(item T) error {
+		if ok(item) {
+			return nil
+		}
+		return err
+	}
+}
+
+// Rejection is an item with the reason that it was refused.
+type Rejection[T any] struct {
+	Item T
+	Err  error
+}
+
+// Filter splits items into those that p accepts and the rest, each in order.
+func Filter[T any](items []T, p Predicate[T]) (kept []T, rejected []Rejection[T]) {
+	for _, item := range items {
+		if err := p(item); err != nil {
+			rejected = append(rejected, Rejection[T]{Item: item, Err: err})
+		} else {
+			kept = append(kept, item)
+		}
+	}
+	return kept, rejected
+}
