@@ -1,0 +1,120 @@
+package fbc
+
+import (
+	"io"
+	"io/fs"
+	"maps"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/upgradekit/upgradekit/internal/document"
+	"github.com/upgradekit/upgradekit/predicates"
+)
+
+var (
+	// ErrMalformed matches input that is not a valid catalog, and the problems
+	// of one that loads. Its reason is "Malformed".
+	ErrMalformed = document.ErrMalformed
+	// ErrTooLarge matches input over a limit. Its reason is "TooLarge".
+	ErrTooLarge = document.ErrTooLarge
+)
+
+// A Catalog is a set of packages. It shares no memory with its input.
+type Catalog struct {
+	Packages map[string]*Package // by name
+	// Problems has the objects that were left out because they name no package.
+	// All other problems are with their package.
+	Problems []error
+}
+
+// A Package is the usable part of one operator's catalog entries.
+type Package struct {
+	Name               string
+	DefaultChannel     string            // "" unless it names a channel of the package
+	Deprecated         string            // the message; never empty if the package is deprecated
+	DeprecatedChannels map[string]string // the message, by channel
+
+	// Bundles is sorted by [predicates.Compare], then by name. Each bundle has
+	// at least one entry, and its entries are sorted by channel. A bundle is not
+	// marked deprecated just because its package or channel is.
+	Bundles []*predicates.Bundle
+
+	// Problems says what is wrong and what was left out for it. Each is a
+	// refusal that names its file and line, and they are sorted by those.
+	Problems []error
+}
+
+// Options say how to read a catalog. The zero Options are usable.
+type Options struct {
+	Name           string   // copied to each bundle's Catalog
+	Priority       int      // copied to each bundle's Priority
+	KeepProperties []string // the property types to keep in each bundle's Properties
+}
+
+// Bundles returns the bundles of all packages, by package name and then in the
+// order of [Package.Bundles]. The slice is new and the bundles are shared.
+func (c *Catalog) Bundles() []*predicates.Bundle {
+	var all []*predicates.Bundle
+	for _, name := range slices.Sorted(maps.Keys(c.Packages)) {
+		all = append(all, c.Packages[name].Bundles...)
+	}
+	return all
+}
+
+// Read reads a catalog from concatenated JSON or multi-document YAML. It holds
+// one document at a time. A catalog without a package is an error.
+func Read(r io.Reader, o Options) (*Catalog, error) {
+	objs, err := readObjects(r, "", o)
+	if err != nil {
+		return nil, err
+	}
+	return assemble(objs)
+}
+
+// maxReaders bounds the documents that are in memory at once.
+const maxReaders = 8
+
+// Load reads every file of fsys that no .indexignore excludes, as [Read] does.
+// It follows symbolic links, and passes over names that start with "..", which
+// are the insides of a mounted ConfigMap.
+//
+// Files are read in parallel, so fsys must be safe for concurrent use, as those
+// of the standard library are. The result and the error are the same each time.
+func Load(fsys fs.FS, o Options) (*Catalog, error) {
+	names, err := listFiles(fsys)
+	if err != nil {
+		return nil, err
+	}
+	var (
+		files  = make([][]object, len(names))
+		errs   = make([]error, len(names))
+		taken  atomic.Int64
+		failed atomic.Bool
+		wg     sync.WaitGroup
+	)
+	for range min(runtime.GOMAXPROCS(0), maxReaders, len(names)) {
+		wg.Add(1)
+		go func() {
+			defer wg.Done()
+			// Files are taken in order, so all before a failed one are still read.
+			for !failed.Load() {
+				i := int(taken.Add(1)) - 1
+				if i >= len(names) {
+					return
+				}
+				if files[i], errs[i] = readFile(fsys, names[i], o); errs[i] != nil {
+					failed.Store(true)
+				}
+			}
+		}()
+	}
+	wg.Wait()
+	for _, err := range errs {
+		if err != nil {
+			return nil, err
+		}
+	}
+	return assemble(slices.Concat(files...))
+}

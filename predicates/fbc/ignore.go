@@ -1,0 +1,116 @@
+package fbc
+
+import (
+	"errors"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/upgradekit/upgradekit/internal/document"
+)
+
+const (
+	ignoreFile     = ".indexignore"
+	maxIgnoreBytes = 64 << 10
+)
+
+// ignoreRules are the patterns in force in a folder, the outermost file's first.
+type ignoreRules []ignoreRule
+
+// ignoreRule is one gitignore pattern.
+type ignoreRule struct {
+	prefix  string // the folder of its file with a final slash; "" for the root
+	glob    string // for paths below prefix
+	include bool   // it starts with "!"
+	dirOnly bool   // it ends with "/"
+}
+
+// with returns the rules followed by those of the ignore file in dir.
+func (rules ignoreRules) with(fsys fs.FS, dir string) (ignoreRules, error) {
+	name := path.Join(dir, ignoreFile)
+	info, err := fs.Stat(fsys, name)
+	if err != nil {
+		return nil, err
+	}
+	if !info.Mode().IsRegular() {
+		return nil, place{file: name}.errorf("not a regular file (mode %s)", info.Mode())
+	}
+	f, err := fsys.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close() //nolint:errcheck // It was only read.
+	lines, err := document.Lines(f, document.Options{Name: name, MaxInput: maxIgnoreBytes})
+	if err != nil {
+		return nil, refusal(err)
+	}
+	rules = slices.Clip(rules)
+	for i, line := range lines {
+		rule, err := parseIgnoreRule(line)
+		if err != nil {
+			return nil, place{name, i + 1}.errorf("pattern %s: %w", quote(line), err)
+		}
+		if rule.glob != "" {
+			rule.prefix = strings.TrimSuffix(name, ignoreFile)
+			rules = append(rules, rule)
+		}
+	}
+	return rules, nil
+}
+
+// parseIgnoreRule returns a rule without a glob for a blank line or a comment.
+func parseIgnoreRule(line string) (ignoreRule, error) {
+	var rule ignoreRule
+	text := strings.TrimRight(line, " ")
+	if escapes := len(text) - len(strings.TrimRight(text, `\`)); escapes%2 == 1 && text != line {
+		text += " "
+	}
+	text, rule.include = strings.CutPrefix(text, "!")
+	text, rule.dirOnly = strings.CutSuffix(text, "/")
+	if text == "" || line[0] == '#' {
+		return ignoreRule{}, nil
+	}
+	if strings.Contains(text, "[:") && strings.Contains(text, ":]") {
+		return ignoreRule{}, errors.New("named classes are not supported, want a range such as [0-9]")
+	}
+	if !strings.Contains(text, "/") {
+		text = "**/" + text
+	}
+	// Braces are plain text to git. Escapes map to themselves, to stay whole.
+	text = strings.NewReplacer(`\\`, `\\`, `\{`, `\{`, `\}`, `\}`, `{`, `\{`, `}`, `\}`).Replace(text)
+	parts := strings.Split(strings.TrimPrefix(text, "/"), "/")
+	for i, part := range parts {
+		if len(part) > 2 && strings.Trim(part, "*") == "" {
+			parts[i] = "**"
+		}
+	}
+	// A final "**" is what is inside a folder, and not the folder itself.
+	if parts[len(parts)-1] == "**" {
+		parts = append(parts, "*")
+	}
+	parts = slices.CompactFunc(parts, func(a, b string) bool { return a == "**" && b == "**" })
+	if rule.glob = strings.Join(parts, "/"); !doublestar.ValidatePattern(rule.glob) {
+		return ignoreRule{}, errors.New(`an unclosed or empty [ ], or a final \`)
+	}
+	return rule, nil
+}
+
+// ignores goes by the last rule that matches the file or a folder above it.
+// So unlike in git, a later rule can bring back a file in an ignored folder.
+func (rules ignoreRules) ignores(file string) bool {
+	for _, rule := range slices.Backward(rules) {
+		name := strings.TrimPrefix(file, rule.prefix)
+		if rule.dirOnly {
+			name = path.Dir(name)
+		}
+		for ; name != "."; name = path.Dir(name) {
+			if doublestar.MatchUnvalidated(rule.glob, name) {
+				return !rule.include
+			}
+		}
+	}
+	return false
+}

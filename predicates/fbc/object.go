@@ -1,0 +1,203 @@
+package fbc
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"io/fs"
+	"strings"
+
+	"github.com/upgradekit/upgradekit/internal/document"
+	"github.com/upgradekit/upgradekit/predicates"
+	"github.com/upgradekit/upgradekit/semverx"
+)
+
+const (
+	schemaPackage      = "olm.package"
+	schemaChannel      = "olm.channel"
+	schemaBundle       = "olm.bundle"
+	schemaDeprecations = "olm.deprecations"
+)
+
+// object is what is kept of one document, until all have been read.
+type object struct {
+	at          place
+	schema      string
+	pkg, name   string // "" if they cannot be read
+	problems    []error
+	defaultName string             // of a package
+	entries     []entry            // of a channel
+	bundle      *predicates.Bundle // of a bundle; nil if it is unusable
+	notices     []notice           // of deprecations
+}
+
+// entry is a channel's listing of the named bundle.
+type entry struct {
+	at    place
+	name  string
+	edges predicates.Entry
+}
+
+// notice deprecates a package, a channel or a bundle.
+type notice struct {
+	at                    place
+	schema, name, message string
+}
+
+func readFile(fsys fs.FS, name string, o Options) ([]object, error) {
+	f, err := fsys.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close() //nolint:errcheck // It was only read.
+	objs, err := readObjects(f, name, o)
+	if len(objs) == 0 && errors.Is(err, ErrMalformed) {
+		err = so(err, "if the file is no part of the catalog, list it in %s", ignoreFile)
+	}
+	return objs, err
+}
+
+// readObjects also returns the objects before an error.
+func readObjects(r io.Reader, file string, o Options) ([]object, error) {
+	var objs []object
+	for n, err := range document.Read(r, document.Options{Name: file}) {
+		if err != nil {
+			return objs, refusal(err)
+		}
+		var head struct {
+			Schema        string
+			Package, Name document.Node
+		}
+		if err := n.Decode(&head); err != nil {
+			return objs, refusal(err)
+		}
+		obj := object{at: place{file, n.Line()}, schema: head.Schema}
+		switch head.Schema {
+		case "":
+			return objs, obj.at.errorf("the object has no schema, want one such as %s", schemaBundle)
+		case schemaPackage:
+			if obj.require(&obj.pkg, head.Name, "name") {
+				obj.readPackage(n)
+			}
+		case schemaChannel:
+			if obj.require(&obj.pkg, head.Package, "package") && obj.require(&obj.name, head.Name, "name") {
+				obj.readChannel(n)
+			}
+		case schemaBundle:
+			if obj.require(&obj.pkg, head.Package, "package") && obj.require(&obj.name, head.Name, "name") {
+				obj.readBundle(n, o)
+			}
+		case schemaDeprecations:
+			if obj.require(&obj.pkg, head.Package, "package") {
+				obj.readDeprecations(n)
+			}
+		default:
+			continue
+		}
+		objs = append(objs, obj)
+	}
+	return objs, nil
+}
+
+// check reports whether err is nil. If not, it records it and its consequence.
+func (obj *object) check(err error, format string, args ...any) bool {
+	if err != nil {
+		obj.problems = append(obj.problems, so(err, format, args...))
+	}
+	return err == nil
+}
+
+// require reads a field without which the object is of no use.
+func (obj *object) require(dst *string, n document.Node, field string) bool {
+	err := n.Decode(dst)
+	if err == nil && *dst == "" {
+		err = obj.at.errorf("no %s", field)
+	}
+	return obj.check(err, "the %s object is left out", obj.schema)
+}
+
+func (obj *object) readPackage(n document.Node) {
+	var p struct{ DefaultChannel string }
+	err := n.Decode(&p)
+	if err == nil && p.DefaultChannel == "" {
+		err = obj.at.errorf("no defaultChannel")
+	}
+	if obj.check(err, "package %s has no default channel", quote(obj.pkg)) {
+		obj.defaultName = p.DefaultChannel
+	}
+}
+
+func (obj *object) readChannel(n document.Node) {
+	var c struct{ Entries []document.Node }
+	err := n.Decode(&c)
+	if err == nil && len(c.Entries) == 0 {
+		err = obj.at.errorf("no entries")
+	}
+	if obj.check(err, "channel %s is empty", quote(obj.name)) {
+		for _, item := range c.Entries {
+			obj.readEntry(item)
+		}
+	}
+}
+
+// readEntry reads each edge by itself, so that a bad one spoils no other.
+func (obj *object) readEntry(n document.Node) {
+	var raw struct {
+		Name                       string
+		Replaces, Skips, SkipRange document.Node
+	}
+	err := n.Decode(&raw)
+	if err == nil && raw.Name == "" {
+		err = n.Errorf("no name")
+	}
+	if err != nil {
+		obj.check(err, "the entry is left out, so the chain of channel %s is cut there", quote(obj.name))
+		return
+	}
+	usable := func(err error) bool {
+		return err == nil || obj.check(err, "this edge to %s in channel %s is left out", quote(raw.Name), quote(obj.name))
+	}
+	e := predicates.Entry{Channel: obj.name}
+	usable(raw.Replaces.Decode(&e.Replaces))
+	var skips []document.Node
+	usable(raw.Skips.Decode(&skips))
+	for _, skip := range skips {
+		var name string
+		if usable(skip.Decode(&name)) && name != "" {
+			e.Skips = append(e.Skips, name)
+		}
+	}
+	var text string
+	if usable(raw.SkipRange.Decode(&text)) && text != "" {
+		if e.SkipRange, err = semverx.ParseBlangRange(text); err != nil {
+			usable(raw.SkipRange.Errorf("%w", err))
+		}
+	}
+	obj.entries = append(obj.entries, entry{place{obj.at.file, n.Line()}, raw.Name, e})
+}
+
+func (obj *object) readDeprecations(n document.Node) {
+	var d struct{ Entries []document.Node }
+	if !obj.check(n.Decode(&d), "the deprecations are left out") {
+		return
+	}
+	for _, item := range d.Entries {
+		var raw struct {
+			Reference struct{ Schema, Name string }
+			Message   document.Node
+		}
+		if !obj.check(item.Decode(&raw), "the deprecation is left out") {
+			continue
+		}
+		// What is deprecated must not pass for current because its message is bad.
+		const fallback = "deprecated"
+		var message string
+		err := raw.Message.Decode(&message)
+		if err == nil && strings.TrimSpace(message) == "" {
+			message, err = "", item.Errorf("no message")
+		}
+		obj.check(err, "the message is %q", fallback)
+		at := place{obj.at.file, item.Line()}
+		obj.notices = append(obj.notices, notice{at, raw.Reference.Schema, raw.Reference.Name, cmp.Or(message, fallback)})
+	}
+}
