@@ -197,9 +197,11 @@ func (s *splitter) nextYAML(bracketed bool) (Node, error) {
 	if err != nil {
 		return Node{}, err
 	}
-	root, err := parseYAML(s.src, text, line)
-	if err != nil {
-		return Node{}, err
+	root := parseAroundBlobs(s.src, text)
+	if root == nil {
+		if root, err = parseYAML(s.src, text, line); err != nil {
+			return Node{}, err
+		}
 	}
 	s.aliasBudget += aliasFactor * int64(n)
 	budget := min(s.aliasBudget, max(s.opts.MaxDocument, aliasAllowance))
