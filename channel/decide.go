@@ -56,18 +56,19 @@ func (p Policy) Decide(installed *Record, candidate Record) (Decision, error) {
 	if err != nil {
 		return Decision{}, refuse.With(ErrMalformed, "candidate: %w", err)
 	}
+	d := Decision{Action: ActionInstall, Why: "it is not installed", Record: candidate}
+	if installed != nil {
+		d.Record.SystemGeneration = max(installed.SystemGeneration, candidate.SystemGeneration)
+		d.Record.unknown = installed.unknown
+	}
 	// What cannot be stored must not be applied either.
-	if _, err := candidate.Encode(); err != nil {
+	if _, err := d.Record.Encode(); err != nil {
 		return Decision{}, refuse.In(err, "candidate")
 	}
-	if installed == nil {
-		return Decision{Action: ActionInstall, Why: "it is not installed", Record: candidate}, nil
-	}
-	d := Decision{Record: candidate}
-	d.Record.SystemGeneration = max(installed.SystemGeneration, candidate.SystemGeneration)
-	d.Record.unknown = installed.unknown
-	if d.Action, d.Why, err = p.compare(*installed, candidate, to); err != nil {
-		return Decision{}, err
+	if installed != nil {
+		if d.Action, d.Why, err = p.compare(*installed, candidate, to); err != nil {
+			return Decision{}, err
+		}
 	}
 	return d, nil
 }

@@ -66,6 +66,10 @@ func TestDecisionRecord(t *testing.T) {
 	d, err := channel.Policy{}.Decide(&installed, channel.Record{Version: "2.0"})
 	require.NoError(t, err)
 	assert.JSONEq(t, `{"version":"2.0","systemGeneration":3,"owner":"x"}`, encode(t, d.Record))
+
+	installed = parse(t, `{"a":"`+strings.Repeat("x", 256<<10-10)+`"}`)
+	_, err = channel.Policy{}.Decide(&installed, channel.Record{Version: "2.0"})
+	assert.ErrorIs(t, err, channel.ErrTooLarge)
 }
 
 func records(tb testing.TB) *rapid.Generator[channel.Record] {

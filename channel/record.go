@@ -71,6 +71,9 @@ next:
 				if json.Unmarshal(f.Value, text.value) != nil {
 					return fmt.Errorf("%s is %.40s, want a string in quotes", text.key, f.Value)
 				}
+				if halfCharacter(*text.value, f.Value) {
+					return fmt.Errorf("%s has half of a UTF-16 pair, which is not valid UTF-8", text.key)
+				}
 				continue next
 			}
 		}
@@ -82,6 +85,12 @@ next:
 	}
 	r.unknown = unknown.String()
 	return nil
+}
+
+// halfCharacter reports whether encoding/json put U+FFFD in place of a lone surrogate.
+func halfCharacter(decoded string, raw []byte) bool {
+	n := strings.Count(decoded, "\uFFFD")
+	return n > 0 && n > bytes.Count(raw, []byte("\uFFFD"))+bytes.Count(bytes.ToLower(raw), []byte(`\ufffd`))
 }
 
 // Encode returns r as an annotation's value, spelled as kops would. The error

@@ -82,6 +82,7 @@ var badRecords = map[string]string{
 	`{"id":"a","ID":"b"}`:         "repeated",
 	`{"x":1,"x":1}`:               "repeated",
 	"{\"id\":\"\xff\"}":           "UTF-8",
+	`{"id":"\ud800"}`:             "UTF-8",
 	`{"systemGeneration":-1}`:     "whole number",
 	`{"systemGeneration":"1"}`:    "whole number",
 	`{"systemGeneration":1e99}`:   "whole number",

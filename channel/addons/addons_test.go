@@ -111,6 +111,9 @@ func TestSelect(t *testing.T) {
 		{"nor for a bad range", "1.30", "main=Malformed", []string{"version: 1", "{version: 2, kubernetesVersion: '>=1.8'}"}},
 		{"nor for a bad type before the name", "1.30", "a=Malformed main=1", []string{"{name: a, version: 1}", "{version: [2], name: a}", "version: 1"}},
 		{"nor for an empty entry", "1.30", "main=Malformed", []string{"version: 1", ""}},
+		{"nor for one cut short", "1.30", "main=Malformed", []string{"version: 1", "name:"}},
+		{"nor for a repeated name", "1.30", "a=Malformed", []string{"{name: a, version: 1}", "{name: a, name: a, version: 2}"}},
+		{"nor for a stray space", "1.30", "a=Malformed", []string{"{name: a, version: 1}", "{name: 'a ', version: 2}"}},
 		{"a name that is no key", "1.30", "a b=Malformed", []string{"name: a b"}},
 	}
 	for _, tt := range tests {
@@ -209,9 +212,10 @@ func TestPlan(t *testing.T) {
 	assert.Equal(t, channel.Record{Version: "3", Channel: "here"}, changes[len(changes)-1].Decision.Record)
 	assert.Len(t, annotations, 11)
 
-	for _, unnamed := range []string{"name: [left]", "name: 'left '", "just text", "{name: left, name: left}"} {
+	for _, unnamed := range []string{"name: [left]", "name: 'left '", "just text", "{name: x, name: left}", "{}", "{nmae: left, version: 1.x}"} {
 		assert.Contains(t, outcomes(p.Plan(file(t, append(entries, unnamed)...), v("1.30"), annotations)), " left=!Malformed", unnamed)
 	}
+	assert.Equal(t, "a=Install", outcomes(addons.Planner{Prefix: "x.io/"}.Plan(file(t, "name: a"), v("1.30"), map[string]string{"x.io/b": "{}"})))
 	assert.Equal(t, "=!Malformed a=!Malformed", outcomes(addons.Planner{}.Plan(file(t, "name: a"), v("1.30"), nil)))
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"reflect"
 	"strings"
 
 	"github.com/upgradekit/upgradekit"
@@ -24,6 +25,9 @@ var (
 	// ErrTie is for two entries between which only the file's order decides.
 	ErrTie = upgradekit.Refuse("Tie", "tie")
 )
+
+// errUnnamed marks an entry whose name could not be read, or was given twice.
+var errUnnamed = errors.New("unnamed entry")
 
 // File is a "kind: Addons" file.
 type File struct {
@@ -112,11 +116,11 @@ func (f File) readEntry(n document.Node) Addon {
 	if err != nil {
 		// Decoding stopped at the fault, and only the name says whose fault it is.
 		var named struct{ Name string }
-		if n.Decode(&named) != nil {
-			named.Name = ""
+		if nameErr := n.Decode(&named); nameErr != nil {
+			err = refuse.As(upgradekit.Reason(nameErr), errUnnamed, "%w", nameErr)
 		}
 		a = Addon{Name: named.Name}
-	} else if n.Kind() == document.KindNull {
+	} else if reflect.ValueOf(a).IsZero() {
 		err = n.Errorf("the entry is empty")
 	} else if _, err = f.parse(a); err != nil {
 		err = n.Errorf("%w", err)
@@ -128,6 +132,6 @@ func (f File) readEntry(n document.Node) Addon {
 }
 
 func (f File) withDefaults(a Addon) Addon {
-	a.Name, a.Namespace = cmp.Or(a.Name, f.Name), cmp.Or(a.Namespace, "kube-system")
+	a.Name, a.Namespace = strings.TrimSpace(cmp.Or(a.Name, f.Name)), cmp.Or(a.Namespace, "kube-system")
 	return a
 }

@@ -1,6 +1,7 @@
 package addons
 
 import (
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -16,7 +17,8 @@ type Planner struct {
 	// Prefix is required. For a kops cluster it is [channel.Kops].
 	Prefix channel.Prefix
 	// Channel says where the file came from. It is stored in each record, and
-	// tells this file's orphans from the addons of other files.
+	// tells this file's orphans from the addons of other files. Without it,
+	// nothing is an orphan.
 	Channel string
 	// SystemGeneration is the tool's; see [channel.Record]. With 0, the
 	// installed generation is kept and never compared.
@@ -58,7 +60,7 @@ func (p Planner) Plan(f File, kubernetes semverx.Version, annotations map[string
 	for _, s := range p.Prefix.List(rest) {
 		switch {
 		case s.Err != nil:
-		case s.Record.Channel != p.Channel:
+		case s.Record.Channel != p.Channel || p.Channel == "":
 			continue
 		case unnamed != nil:
 			s.Err = refuse.In(unnamed, "%s is installed, and may be the entry whose name is unusable", s.Name)
@@ -90,7 +92,7 @@ func (p Planner) decide(a Addon, annotations map[string]string) (channel.Decisio
 func (f File) unnamedEntry() error {
 	for i, a := range f.Entries {
 		_, invalid := channel.Kops.Key(f.withDefaults(a).Name)
-		if unread := a.Err != nil && a.Name == "" && a.Version == "" && a.KubernetesVersion == ""; unread || invalid != nil {
+		if invalid != nil || a.Err != nil && (a.Name == "" || errors.Is(a.Err, errUnnamed)) {
 			_, err := f.entry(i)
 			return err
 		}

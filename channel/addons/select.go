@@ -1,6 +1,7 @@
 package addons
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -109,7 +110,7 @@ func (f File) entry(i int) (entry, error) {
 }
 
 func (f File) parse(a Addon) (e entry, err error) {
-	if _, err := channel.Kops.Key(f.withDefaults(a).Name); err != nil {
+	if _, err := channel.Kops.Key(cmp.Or(a.Name, f.Name)); err != nil {
 		return e, err
 	}
 	if a.Version != "" {

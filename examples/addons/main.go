@@ -17,6 +17,8 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"strconv"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/upgradekit/upgradekit"
@@ -110,7 +112,7 @@ func report(out io.Writer, changes []addons.Change, prefix channel.Prefix, ns na
 		} else if patch != nil {
 			patches += fmt.Sprintf("%s: %s\n", c.Name, patch)
 		}
-		fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", c.Name, action, cmp.Or(c.Addon.Version, "-"), why)
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", strings.Trim(strconv.Quote(c.Name), `"`), action, cmp.Or(c.Addon.Version, "-"), why)
 	}
 	if patches != "" {
 		fmt.Fprintf(w, "\nMerge patches for namespace %s, to send once the addon is applied or removed.\n", ns.Name)
