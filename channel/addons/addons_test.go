@@ -110,6 +110,7 @@ func TestSelect(t *testing.T) {
 		{"no lower entry for a bad version", "1.30", "a=Malformed b=1", []string{"{name: a, version: 1}", "{name: a, version: 2.O.O.}", "{name: b, version: 1}"}},
 		{"nor for a bad range", "1.30", "main=Malformed", []string{"version: 1", "{version: 2, kubernetesVersion: '>=1.8'}"}},
 		{"nor for a bad type before the name", "1.30", "a=Malformed main=1", []string{"{name: a, version: 1}", "{version: [2], name: a}", "version: 1"}},
+		{"nor for a range that YAML takes for a tag", "1.30", "main=Malformed", []string{"version: 1", "version: 2\n    kubernetesVersion: !=1.30.0"}},
 		{"nor for an empty entry", "1.30", "main=Malformed", []string{"version: 1", ""}},
 		{"nor for one cut short", "1.30", "main=Malformed", []string{"version: 1", "name:"}},
 		{"nor for a repeated name", "1.30", "a=Malformed", []string{"{name: a, version: 1}", "{name: a, name: a, version: 2}"}},

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"go.yaml.in/yaml/v3"
 )
 
 // Decode stores n in the value that v points to, and stops at the first fault.
@@ -43,6 +45,10 @@ func (n Node) decode(v reflect.Value) error {
 	if node, ok := target.(*Node); ok {
 		*node = n
 		return nil
+	}
+	if y := n.yaml; y != nil && y.Kind == yaml.ScalarNode && strings.HasPrefix(y.Tag, "!") && !strings.HasPrefix(y.Tag, "!!") {
+		// An unquoted range such as !=1.2.3 would else vanish.
+		return n.Errorf("YAML reads %.64q as a tag; put the value in quotes", y.Tag)
 	}
 	if kind == KindNull {
 		v.SetZero()
