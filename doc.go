@@ -11,6 +11,8 @@
 //     steps in order, through any crash.
 //   - [github.com/upgradekit/upgradekit/channel] records installed addons and
 //     decides whether to replace one.
+//   - [github.com/upgradekit/upgradekit/predicates] chooses an operator's next
+//     bundle from a catalog.
 //
 // The packages are pure: they use no clock, network or log, never change their
 // arguments, and are safe for concurrent use.

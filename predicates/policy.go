@@ -41,4 +41,6 @@ func ParseUpgradePolicy(s string) (UpgradePolicy, error) {
 		s, PolicyCatalogProvided, PolicyReplacesChain, PolicyNoDowngrade, PolicySelfCertified)
 }
 
-func (p UpgradePolicy) followsEdges() bool { return p == PolicyCatalogProvided || p == PolicyReplacesChain }
+func (p UpgradePolicy) followsEdges() bool {
+	return p == PolicyCatalogProvided || p == PolicyReplacesChain
+}

@@ -218,7 +218,7 @@ func (r *resolver) explain(verdicts []verdict) error {
 	case hurdleChannel, hurdleRequire:
 		return refuse.With(ErrNoMatch, "%s exists, but %w", b.Name, v.err)
 	}
-	return upgradekit.Refuse(upgradekit.Reason(v.err), "%s exists, but policy %s refuses it: %w", b.Name, r.Policy, v.err)
+	return upgradekit.Refuse(upgradekit.Reason(v.err), "%s exists, but it is refused: %w", b.Name, v.err)
 }
 
 // outranked says why b lost although it passed. tie is set if there is no winner.

@@ -1,0 +1,145 @@
+// Bundles reads an operator catalog. It resolves the next bundle, explains the
+// rejections, prints the path to the best version, and lints the graph. With
+// -mermaid it draws the graph instead, with that path marked.
+//
+//	bundles -catalog DIR -package etcd -channel stable -installed 1.2.0
+//	opm render IMAGE | bundles -catalog - -package etcd
+//
+// Without -catalog it runs on a sample. The exit status is 0 if there is a next
+// bundle or a path, 1 for a refusal and 2 for bad input.
+package main
+
+import (
+	"cmp"
+	_ "embed"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/upgradekit/upgradekit/internal/refuse"
+	"github.com/upgradekit/upgradekit/predicates"
+	"github.com/upgradekit/upgradekit/predicates/fbc"
+	"github.com/upgradekit/upgradekit/semverx"
+)
+
+//go:embed sample.yaml
+var sample string
+
+func main() {
+	switch err := run(os.Args[1:], os.Stdin, os.Stdout); {
+	case errors.Is(err, errRefused):
+		os.Exit(1)
+	case err != nil && !errors.Is(err, flag.ErrHelp):
+		fmt.Fprintln(os.Stderr, "bundles:", err)
+		os.Exit(2)
+	}
+}
+
+var errRefused = errors.New("refused")
+
+func run(args []string, stdin io.Reader, w io.Writer) error {
+	var q predicates.Query
+	flags := flag.NewFlagSet("bundles", flag.ContinueOnError)
+	source := flags.String("catalog", "", "catalog `folder` or file, or - for standard input")
+	flags.StringVar(&q.Package, "package", "", "package `name` (default: the only one, or a summary of all)")
+	channels := flags.String("channel", "", "channel `names`, with commas, or * for all (default: the package's default)")
+	installed := flags.String("installed", "", "the installed bundle: `version`, name or name@version")
+	flags.Func("version", "`range` of acceptable versions, such as 1.x", func(s string) (err error) {
+		q.Range, err = semverx.ParseMastermindsRange(s)
+		return err
+	})
+	flags.Func("policy", "`name`: CatalogProvided (default), ReplacesChain, NoDowngrade or SelfCertified", func(s string) (err error) {
+		q.Policy, err = predicates.ParseUpgradePolicy(s)
+		return err
+	})
+	flags.Func("kubernetes", "require bundles that run on this `version`", func(s string) error {
+		v, err := semverx.Parse(s)
+		q.Require = predicates.RunsOnKubernetes(v)
+		return err
+	})
+	mermaid := flags.Bool("mermaid", false, "print only the graph, as a Mermaid flowchart")
+	if err := flags.Parse(args); err != nil {
+		return err
+	}
+	if flags.NArg() > 0 {
+		return fmt.Errorf("unexpected argument %q: see -h", flags.Arg(0))
+	}
+	if *source == "" {
+		*installed = cmp.Or(*installed, "1.1.0")
+	}
+
+	catalog, err := load(*source, stdin)
+	if err != nil {
+		return err
+	}
+	names := slices.Sorted(maps.Keys(catalog.Packages))
+	if q.Package == "" && len(names) > 1 && flags.NFlag() == 1 {
+		return summary(w, catalog, names)
+	} else if len(names) == 1 {
+		q.Package = cmp.Or(q.Package, names[0])
+	}
+	pkg := catalog.Packages[q.Package]
+	if pkg == nil {
+		return fmt.Errorf("-package %q: want one of %s", q.Package, refuse.List(names))
+	}
+	if list := cmp.Or(*channels, pkg.DefaultChannel, "*"); list != "*" {
+		q.Channels = strings.Split(list, ",")
+	}
+	if q.Installed, err = parseInstalled(*installed, pkg); err != nil {
+		return fmt.Errorf("-installed: %w", err)
+	}
+	if *mermaid {
+		return draw(w, pkg, q)
+	}
+	if *source == "" {
+		fmt.Fprintln(w, "This is a sample. Run with -h to see how to give your own catalog.")
+	}
+	return report(w, catalog, q)
+}
+
+func load(source string, stdin io.Reader) (*fbc.Catalog, error) {
+	switch source {
+	case "":
+		return fbc.Read(strings.NewReader(sample), fbc.Options{})
+	case "-":
+		return fbc.Read(stdin, fbc.Options{})
+	}
+	f, err := os.Open(source)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close() //nolint:errcheck // It is only read.
+	if info, err := f.Stat(); err == nil && info.IsDir() {
+		return fbc.Load(os.DirFS(source), fbc.Options{})
+	}
+	return fbc.Read(f, fbc.Options{})
+}
+
+// parseInstalled needs name@version only for a bundle that has left the catalog.
+func parseInstalled(s string, pkg *fbc.Package) (*predicates.Installed, error) {
+	if s == "" {
+		return nil, nil
+	}
+	var i predicates.Installed
+	name, version, both := strings.Cut(s, "@")
+	v, err := semverx.Parse(cmp.Or(version, name))
+	switch {
+	case both && err != nil:
+		return nil, err
+	case both:
+		i.Name, i.Version = name, v
+	case err != nil:
+		i.Name = name
+	default:
+		i.Version = v
+	}
+	if i, err = i.Lookup(pkg.Bundles, pkg.Name); err != nil {
+		return nil, fmt.Errorf("%w (give name@version)", err)
+	}
+	return &i, nil
+}
