@@ -1,0 +1,131 @@
+package rollout
+
+import (
+	"errors"
+	"slices"
+	"strconv"
+)
+
+// Guard is a named rule that can hold a member back. It is immutable. A fault in
+// its arguments is reported by [Policy.Plan]. The zero Guard is invalid.
+type Guard struct {
+	name  string
+	parts []part
+	fault string
+}
+
+// part is one rule of a guard. Only AllOf makes a guard of several.
+type part struct {
+	kind                     kind
+	always, required, strict bool
+	// start sets up the rule for one plan.
+	start func(r *round, p *part) tally
+}
+
+type kind int
+
+const (
+	kindRolling kind = iota // only for a rolling plan
+	kindBudget              // the same, and not disabled by "*"
+	kindGate                // also for a full restart
+)
+
+// tally is a rule's running count during one plan. Members are given by their
+// index in the round.
+type tally struct {
+	check func(i int) error
+	pick  func(i int) // may be nil
+}
+
+func newGuard(name string, k kind, start func(*round, *part) tally, selectors ...Selector) Guard {
+	g := Guard{name: name, parts: []part{{kind: k, start: start}}}
+	if anyNil(selectors...) {
+		g.fault = "has a nil selector; use All or None"
+	}
+	return g
+}
+
+// Name returns the name that holds report and [Policy.Disabled] matches.
+func (g Guard) Name() string { return g.name }
+
+// Always returns a guard that holds Down members too: for a pause, an approval or
+// an order between versions.
+func (g Guard) Always() Guard { return g.with(func(p *part) { p.always = true }) }
+
+// Required returns a guard that cannot be disabled.
+func (g Guard) Required() Guard { return g.with(func(p *part) { p.required = true }) }
+
+// Strict returns a guard that never lowers a floor, even if that means the
+// rollout cannot finish.
+func (g Guard) Strict() Guard { return g.with(func(p *part) { p.strict = true }) }
+
+func (g Guard) with(change func(*part)) Guard {
+	g.parts = slices.Clone(g.parts)
+	for i := range g.parts {
+		change(&g.parts[i])
+	}
+	return g
+}
+
+// AllOf joins guards under one name, by which they are reported and disabled.
+// Each keeps its own modifiers, so disabling the whole spares a required part,
+// and "*" spares a budget. A hold has the error of the first part that refuses.
+func AllOf(name string, guards ...Guard) Guard {
+	all := Guard{name: name}
+	for _, g := range guards {
+		all.parts = append(all.parts, g.parts...)
+		if fault := g.check(); all.fault == "" && fault != "" {
+			all.fault = "has a part " + strconv.Quote(g.name) + " that " + fault
+		}
+	}
+	return all
+}
+
+// check returns what is wrong with g, or "".
+func (g Guard) check() string {
+	if g.fault == "" && len(g.parts) == 0 {
+		return "has no rule"
+	}
+	return g.fault
+}
+
+// Gate holds the selected members with the error closed, and is open while that
+// is nil. Use it for cluster health, lag, soak time, an approval, a pause or a
+// failed lookup. If waiting will not open it, wrap [ErrBlocked].
+func Gate(name string, closed error, of Selector) Guard {
+	g := NewGuard(name, func(m Member, _ View) error {
+		if closed != nil && of(m) {
+			return closed
+		}
+		return nil
+	})
+	g.fault = newGuard(name, kindGate, nil, of).fault
+	return g
+}
+
+// View is what a custom guard sees, and must not change or keep.
+type View struct {
+	// Members is the whole cluster, in the policy's order. Picked are those in
+	// this plan so far; they still have the state that they were observed in.
+	Members, Picked []Member
+}
+
+// NewGuard returns a guard that holds a candidate for which check returns an
+// error. If waiting will not help, wrap [ErrBlocked]. To tell Waiting from
+// Blocked, check is also asked about a cluster that has recovered, so it must have
+// no effects.
+func NewGuard(name string, check func(candidate Member, v View) error) Guard {
+	g := newGuard(name, kindGate, func(r *round, _ *part) tally {
+		return tally{check: func(i int) error {
+			err := check(r.members[i], View{Members: slices.Clip(r.members), Picked: slices.Clip(r.picked)})
+			if r.hopeful && !errors.Is(err, ErrBlocked) {
+				return nil
+			}
+			return err
+		}}
+	})
+	if check == nil {
+		g.fault = "has a nil function"
+	}
+	return g
+}

@@ -1,0 +1,134 @@
+package rollout
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// State is how a member is doing.
+type State string
+
+// The states.
+const (
+	// StateUp is serving. It is the only state that counts as available.
+	StateUp State = "Up"
+	// StateStarting may recover by itself, and is never restarted in a rolling plan.
+	StateStarting State = "Starting"
+	// StateDown is stuck.
+	StateDown State = "Down"
+	// StateGone is terminating or missing.
+	StateGone State = "Gone"
+)
+
+// Member is one pod, or anything else that is restarted as one. List the missing
+// ones too, as [StateGone], or budgets and quorums will not know of them.
+type Member struct {
+	ID    string
+	State State
+	// Outdated says that the member must restart to get the wanted revision.
+	Outdated bool
+	Labels   map[string]string
+}
+
+// Selector picks members. It must not change them. A nil Selector makes a policy
+// invalid; use [All] or [None].
+type Selector func(Member) bool
+
+// All selects every member.
+func All(Member) bool { return true }
+
+// None selects no member.
+func None(Member) bool { return false }
+
+// Label selects the members that have a label with that value.
+func Label(key, value string) Selector {
+	return func(m Member) bool {
+		v, ok := m.Labels[key]
+		return ok && v == value
+	}
+}
+
+// Not selects the members that s does not.
+func Not(s Selector) Selector {
+	if s == nil {
+		return nil // Plan refuses it.
+	}
+	return func(m Member) bool { return !s(m) }
+}
+
+// And selects the members that all of ss select.
+func And(ss ...Selector) Selector { return until(false, ss) }
+
+// Or selects the members that any of ss selects.
+func Or(ss ...Selector) Selector { return until(true, ss) }
+
+// until asks each selector until one gives the deciding answer.
+func until(deciding bool, ss []Selector) Selector {
+	if anyNil(ss...) {
+		return nil // Plan refuses it.
+	}
+	ss = slices.Clone(ss)
+	return func(m Member) bool {
+		for _, s := range ss {
+			if s(m) == deciding {
+				return deciding
+			}
+		}
+		return !deciding
+	}
+}
+
+func anyNil(ss ...Selector) bool {
+	return slices.ContainsFunc(ss, func(s Selector) bool { return s == nil })
+}
+
+// ByOrdinal orders members by set name, then highest ordinal first, as a
+// StatefulSet does. The ordinal is the digits that end an ID. It is a total order
+// on any IDs.
+func ByOrdinal(a, b Member) int { return ordinalOf(a.ID).compare(ordinalOf(b.ID)) }
+
+// ordinal is an ID, taken apart.
+type ordinal struct{ id, set, digits string }
+
+func ordinalOf(id string) ordinal {
+	i := len(id)
+	for i > 0 && '0' <= id[i-1] && id[i-1] <= '9' {
+		i--
+	}
+	o := ordinal{id, strings.TrimSuffix(id[:i], "-"), id[i:]}
+	for len(o.digits) > 1 && o.digits[0] == '0' {
+		o.digits = o.digits[1:]
+	}
+	return o
+}
+
+func (a ordinal) compare(b ordinal) int {
+	switch {
+	case a.set != b.set:
+		return strings.Compare(a.set, b.set)
+	case len(a.digits) != len(b.digits):
+		return cmp.Compare(len(b.digits), len(a.digits))
+	case a.digits != b.digits:
+		return strings.Compare(b.digits, a.digits)
+	}
+	return strings.Compare(a.id, b.id)
+}
+
+// OrderLast puts the members that s selects after all others, and leaves the rest
+// of the order to then, or to [ByOrdinal] if that is nil. An order is only a
+// preference, which a held member gives up; for a rule, use [After].
+func OrderLast(s Selector, then func(a, b Member) int) func(a, b Member) int {
+	if then == nil {
+		then = ByOrdinal
+	}
+	return func(a, b Member) int {
+		switch last := s(a); {
+		case last == s(b):
+			return then(a, b)
+		case last:
+			return 1
+		}
+		return -1
+	}
+}

@@ -1,0 +1,172 @@
+package rollout
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/upgradekit/upgradekit/internal/refuse"
+)
+
+// Policy is the rules of a rollout. It is cheap to build anew in each reconcile,
+// with that moment's shards and gates.
+type Policy struct {
+	// Guards has at least one guard, each with its own name.
+	Guards []Guard
+	// Order says who is considered first. If nil, and for ties, it is [ByOrdinal].
+	Order func(a, b Member) int
+	// Disabled names guards that are not run. "*" is all but the budgets.
+	Disabled []string
+	// MaxRepairs limits how many Down members are restarted, counting those that
+	// are Gone, or updated and Starting. With 0 there is no limit.
+	MaxRepairs int
+}
+
+// ParseDisabled splits an annotation's comma-separated guard names, for
+// [Policy.Disabled].
+func ParseDisabled(annotation string) []string {
+	var names []string
+	for name := range strings.SplitSeq(annotation, ",") {
+		if name = strings.TrimSpace(name); name != "" {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// Status sums up a [Plan].
+type Status string
+
+// The statuses.
+const (
+	// StatusDone says that all members are updated and Up.
+	StatusDone Status = "Done"
+	// StatusProgressing says that there is something to restart.
+	StatusProgressing Status = "Progressing"
+	// StatusWaiting says that there will be, or that all will be done, once every
+	// Starting or Gone member is Up, none lags, and every gate and custom guard
+	// has opened whose error does not wrap [ErrBlocked].
+	StatusWaiting Status = "Waiting"
+	// StatusBlocked says that not even that would help.
+	StatusBlocked Status = "Blocked"
+)
+
+// Plan is what to restart now, and why not the rest.
+type Plan struct {
+	Status Status
+	// Restart has IDs, in order. Under the built-in guards any part of it is safe
+	// by itself, since a delete can fail.
+	Restart []string
+	// Held has every outdated member that is not restarted, with every guard that
+	// holds it. Beside the policy's guards there are "State", for a member that
+	// is Starting or Gone, and "MaxRepairs".
+	Held map[string][]Hold
+	// Warnings tell of lowered floors, unknown names and the like.
+	Warnings []Hold
+}
+
+// Hold is a guard's reason.
+type Hold struct {
+	Guard string
+	Err   error
+}
+
+// Plan returns the members to restart now.
+//
+// Outdated Down members go first. They cost no budget and pass every guard that
+// is not [Guard.Always], as they are unavailable already and the new revision may
+// be their cure. Then each outdated Up member, in order, is picked if every guard
+// allows it, given those picked before it. An updated member is never picked, so a
+// bad revision costs at most the budget.
+//
+// The plan does not depend on the order of members. The error wraps [ErrInvalid].
+func (p Policy) Plan(members []Member) (Plan, error) { return p.plan(members, (*round).roll) }
+
+// PlanFullRestart returns every outdated member that is not Gone, or none. Only
+// gates and custom guards apply, and to a Down member only if [Guard.Always].
+func (p Policy) PlanFullRestart(members []Member) (Plan, error) {
+	return p.plan(members, (*round).restartAll)
+}
+
+func (p Policy) plan(members []Member, decide func(*round)) (Plan, error) {
+	if err := p.validate(); err != nil {
+		return Plan{}, err
+	}
+	r := &round{policy: &p}
+	var err error
+	if r.members, err = p.sorted(members); err != nil {
+		return Plan{}, err
+	}
+	r.warnOfDisabled()
+	decide(r)
+	switch {
+	case len(r.plan.Restart) > 0:
+		r.plan.Status = StatusProgressing
+	case r.done():
+		r.plan.Status = StatusDone
+	case r.recovered().advances(decide):
+		r.plan.Status = StatusWaiting
+	default:
+		r.plan.Status = StatusBlocked
+	}
+	return r.plan, nil
+}
+
+func (p Policy) validate() error {
+	if len(p.Guards) == 0 {
+		return refuse.With(ErrInvalid, "the policy has no guards; to restart all at once, say so with an unlimited Budget")
+	}
+	if p.MaxRepairs < 0 {
+		return refuse.With(ErrInvalid, "MaxRepairs is %d, want 0 or more", p.MaxRepairs)
+	}
+	seen := make(map[string]bool, len(p.Guards))
+	for i, g := range p.Guards {
+		switch fault := g.check(); {
+		case g.name == "" || g.name == "*":
+			return refuse.With(ErrInvalid, "guard %d has the name %q, want one of its own", i+1, g.name)
+		case seen[g.name]:
+			return refuse.With(ErrInvalid, "two guards are named %q", g.name)
+		case fault != "":
+			return refuse.With(ErrInvalid, "guard %q %s", g.name, fault)
+		}
+		seen[g.name] = true
+	}
+	return nil
+}
+
+// sorted checks the members and returns a copy in the policy's order.
+func (p Policy) sorted(members []Member) ([]Member, error) {
+	ordinals, indexes := make([]ordinal, len(members)), make([]int32, len(members))
+	for i, m := range members {
+		if m.ID == "" {
+			return nil, refuse.With(ErrInvalid, "member %d has no ID", i+1)
+		}
+		if m.State != StateUp && m.State != StateStarting && m.State != StateDown && m.State != StateGone {
+			return nil, refuse.With(ErrInvalid, "member %q has the state %q, want Up, Starting, Down or Gone", m.ID, m.State)
+		}
+		ordinals[i], indexes[i] = ordinalOf(m.ID), int32(i)
+	}
+	slices.SortFunc(indexes, func(i, j int32) int { return ordinals[i].compare(ordinals[j]) })
+	for n := 1; n < len(indexes); n++ {
+		if id := members[indexes[n]].ID; id == members[indexes[n-1]].ID {
+			return nil, refuse.With(ErrInvalid, "two members have the ID %q", id)
+		}
+	}
+	if p.Order != nil {
+		rank := make([]int, len(members))
+		for n, i := range indexes {
+			rank[i] = n
+		}
+		slices.SortFunc(indexes, func(i, j int32) int { return cmp.Or(p.Order(members[i], members[j]), rank[i]-rank[j]) })
+	}
+	list := make([]Member, len(members))
+	for n, i := range indexes {
+		list[n] = members[i]
+	}
+	return list, nil
+}
+
+// runs reports whether a part of a guard is enabled.
+func (p Policy) runs(g Guard, pt *part) bool {
+	return pt.required || !slices.Contains(p.Disabled, g.name) && (pt.kind == kindBudget || !slices.Contains(p.Disabled, "*"))
+}
