@@ -27,6 +27,10 @@ type Bundle struct {
 	Priority int
 	// Properties holds raw JSON by type, for the types that the loader was asked to keep.
 	Properties map[string][]string
+	// LeftOut holds, by name, the entries of the package's bundles that could not
+	// be loaded. They are never chosen, but they still link a chain and still skip.
+	// All bundles of a package in one catalog share this map.
+	LeftOut map[string][]Entry
 }
 
 // Entry is a bundle's place in a channel, with the edges that lead to it.

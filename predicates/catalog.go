@@ -54,16 +54,15 @@ func newCatalogs(bundles []*Bundle, q Query) (catalogs, error) {
 		if c == nil {
 			c = &catalog{source: source{b.Catalog, b.Priority}, names: map[string]bool{}}
 			cs[c.source] = c
+			for name, entries := range b.LeftOut {
+				c.add(name, entries, q)
+			}
 		}
 		if c.names[b.Name] {
 			return nil, refuse.With(ErrAmbiguous, "catalog %s has two bundles named %s; give each catalog its own name", c.source, b.Name)
 		}
 		c.names[b.Name] = b.Name != ""
-		for _, e := range b.Entries {
-			if q.Policy == PolicyReplacesChain && e.in(q.Channels) {
-				c.channel.Add(b.Name, e.Replaces, e.Skips)
-			}
-		}
+		c.add(b.Name, b.Entries, q)
 	}
 	for _, c := range cs.sorted() {
 		if err := c.findChain(); err != nil {
@@ -71,6 +70,15 @@ func newCatalogs(bundles []*Bundle, q Query) (catalogs, error) {
 		}
 	}
 	return cs, nil
+}
+
+// add puts a bundle's entry on the channel, if the policy needs its chain.
+func (c *catalog) add(name string, entries []Entry, q Query) {
+	for _, e := range entries {
+		if q.Policy == PolicyReplacesChain && e.in(q.Channels) {
+			c.channel.Add(name, e.Replaces, e.Skips)
+		}
+	}
 }
 
 // findChain sets depths, if any entries were added to the channel.
@@ -115,8 +123,8 @@ func (c *catalog) prefer(a, b *Bundle, installed *Installed) (order int, why str
 	if order := Compare(a, b); order != 0 {
 		return order, "is higher"
 	}
-	if installed != nil && installed.is(a) != installed.is(b) {
-		return compareBool(installed.is(a), installed.is(b)), "is the same version, and installed"
+	if installed != nil && installed.Is(a) != installed.Is(b) {
+		return compareBool(installed.Is(a), installed.Is(b)), "is the same version, and installed"
 	}
 	return strings.Compare(a.Name, b.Name), "is the same version, and later by name"
 }

@@ -2,6 +2,7 @@ package predicates
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/upgradekit/upgradekit/internal/refuse"
 	"github.com/upgradekit/upgradekit/semverx"
@@ -34,6 +35,9 @@ func ParseInstalled(annotations map[string]string) (Installed, error) {
 	if i.Version, err = semverx.Parse(text); err != nil {
 		return Installed{}, refuse.With(ErrMalformed, "annotation %s: %w", VersionAnnotation, err)
 	}
+	if _, err := semverx.ParseStrict("0.0.0-" + i.Release); i.Release != "" && (err != nil || strings.Contains(i.Release, "+")) {
+		return Installed{}, refuse.With(ErrMalformed, "annotation %s is %.64q, want identifiers as in a prerelease, such as 2 or 1.el9", ReleaseAnnotation, i.Release)
+	}
 	return i, nil
 }
 
@@ -56,7 +60,7 @@ func (i Installed) Lookup(bundles []*Bundle, pkg string) (Installed, error) {
 	var found Installed
 	var names []string
 	for _, b := range bundles {
-		if b.Package == pkg && i.is(b) {
+		if b.Package == pkg && i.Is(b) {
 			found = b.Installed()
 			names = append(names, found.describe())
 		}
@@ -72,10 +76,12 @@ func (i Installed) Lookup(bundles []*Bundle, pkg string) (Installed, error) {
 	return Installed{}, refuse.With(ErrAmbiguous, "the installed %s could be %s; record both its name and its version", i.describe(), refuse.List(names))
 }
 
-// is reports whether b is the installed bundle: by name, if that is known.
-func (i Installed) is(b *Bundle) bool {
+// Is reports whether b is the installed bundle. What i leaves out is free if it has
+// a name; a bundle of that name with another version is another bundle.
+func (i Installed) Is(b *Bundle) bool {
 	if i.Name != "" {
-		return i.Name == b.Name
+		sameVersion := i.Version.IsZero() || i.Version.CompareSemVer(b.Version) == 0 && (i.release() == "" || compare(i, b.Installed()) == 0)
+		return i.Name == b.Name && sameVersion
 	}
 	return compare(i, b.Installed()) == 0 && (i.release() != "" || i.Version.Metadata() == b.Version.Metadata())
 }

@@ -1,6 +1,7 @@
 package predicates
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -49,9 +50,18 @@ func Or[T any](ps ...Predicate[T]) Predicate[T] {
 }
 
 // Not accepts what p refuses, and refuses the rest with [ErrNoMatch] and the
-// message why.
+// message why. It passes on [ErrMalformed], which is a fault in p and not an answer.
 func Not[T any](p Predicate[T], why string) Predicate[T] {
-	return Where(func(item T) bool { return p(item) != nil }, why)
+	refuseAll := Where(func(T) bool { return false }, why)
+	return func(item T) error {
+		switch err := p(item); {
+		case err == nil:
+			return refuseAll(item)
+		case errors.Is(err, ErrMalformed):
+			return err
+		}
+		return nil
+	}
 }
 
 // Where accepts the items for which ok is true, and refuses the rest with

@@ -66,6 +66,7 @@ func TestBundlePredicates(t *testing.T) {
 		{predicates.SuccessorOf(i{Name: "p.old"}), ""}, {predicates.SuccessorOf(i{Name: "p.old"}, "fast"), "NotSuccessor"},
 		{predicates.SuccessorOf(i{Name: "p.older"}, "fast"), ""}, {predicates.SuccessorOf(i{Version: v("0.5.1")}), ""},
 		{predicates.SuccessorOf(i{Version: v("0.6.0")}), "NotSuccessor"},
+		{predicates.Not(predicates.AtLeast(semverx.Version{}), "why"), "Malformed"},
 		{predicates.NotDeprecated(), "Deprecated"},
 		{predicates.RunsOnKubernetes(v("v1.30.0-gke.1")), ""}, {predicates.RunsOnKubernetes(v("1.30.0-rc.1")), ""},
 		{predicates.RunsOnKubernetes(v("1.29.9")), "Incompatible"}, {predicates.RunsOnKubernetes(semverx.Version{}), "Malformed"},
@@ -117,7 +118,7 @@ func TestStoredAnnotationsOpen(t *testing.T) {
 	}
 	_, err := predicates.ParseInstalled(nil)
 	assert.ErrorIs(t, err, predicates.ErrNotRecorded)
-	for _, broken := range []map[string]string{{version: ""}, {version: "latest"}, {name: "p.v1"}} {
+	for _, broken := range []map[string]string{{version: ""}, {version: "latest"}, {name: "p.v1"}, {version: "1.0.0", release: "01 x"}} {
 		_, err := predicates.ParseInstalled(broken)
 		assert.ErrorIs(t, err, predicates.ErrMalformed)
 		assert.NotErrorIs(t, err, predicates.ErrNotRecorded)

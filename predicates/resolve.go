@@ -66,11 +66,11 @@ func Resolve(bundles []*Bundle, q Query) (Resolution, error) {
 		err = r.explain(verdicts)
 	case 1:
 		res.Bundle = best[0].winner
-		res.Stay = r.Installed != nil && r.Installed.is(res.Bundle)
+		res.Stay = r.Installed != nil && r.Installed.Is(res.Bundle)
 	default:
 		var offers []string
 		for _, c := range best {
-			offers = append(offers, c.source.String()+" offers "+c.winner.Name)
+			offers = append(offers, c.String()+" offers "+c.winner.Name)
 		}
 		err = refuse.With(ErrAmbiguous, "at priority %d, catalog %s; raise the priority of one", best[0].priority, strings.Join(offers, " and "))
 	}
@@ -178,7 +178,7 @@ func (r *resolver) judgePolicy(b *Bundle) verdict {
 	offChain := ErrNoMatch
 	switch {
 	case r.Installed == nil || r.Policy == PolicySelfCertified:
-	case r.Installed.is(b):
+	case r.Installed.Is(b):
 		return verdict{}
 	case r.Policy == PolicyNoDowngrade:
 		return verdict{notBelow(*r.Installed, b), hurdleDowngrade}

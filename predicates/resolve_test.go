@@ -58,6 +58,7 @@ func TestResolve(t *testing.T) {
 		{"in another channel", forked, q{Channels: stable, Range: in("3.x")}, "NoMatch p.v3.0.0 exists, but it is not in channel stable"},
 		{"a downgrade", line, q{Installed: at("1.2.0"), Range: in("1.0")}, "Downgrade 1.0.0 is below 1.2.0"},
 		{"a lower release", line, q{Installed: &predicates.Installed{Version: v("2.0.0"), Release: "1"}, Policy: "NoDowngrade"}, "Downgrade 2.0.0 release 1"},
+		{"a stale name is no stay", line, q{Installed: &predicates.Installed{Name: "p.v1.0.0", Version: v("2.0.0")}, Range: in("1.0"), Policy: "NoDowngrade"}, "Downgrade below 2.0.0"},
 		{"two edges away", line, q{Installed: at("1.0.0"), Range: in(">=1.2")}, "NotSuccessor p.v2.0.0 exists"},
 		{"left the catalog", line, q{Installed: at("0.5.0")}, "NotSuccessor from p.v0.5.0"},
 		{"required", line.Deprecate("2.0.0"), q{Range: in("2"), Require: predicates.NotDeprecated()}, "NoMatch it is deprecated"},

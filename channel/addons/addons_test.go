@@ -213,7 +213,7 @@ func TestPlan(t *testing.T) {
 	assert.Equal(t, channel.Record{Version: "3", Channel: "here"}, changes[len(changes)-1].Decision.Record)
 	assert.Len(t, annotations, 11)
 
-	for _, unnamed := range []string{"name: [left]", "name: 'left '", "just text", "{name: x, name: left}", "{}", "{nmae: left, version: 1.x}"} {
+	for _, unnamed := range []string{"name: [left]", "name: 'left '", "just text", "{name: x, name: left}", "{}", "{title: left, version: 1.x}"} {
 		assert.Contains(t, outcomes(p.Plan(file(t, append(entries, unnamed)...), v("1.30"), annotations)), " left=!Malformed", unnamed)
 	}
 	assert.Equal(t, "a=Install", outcomes(addons.Planner{Prefix: "x.io/"}.Plan(file(t, "name: a"), v("1.30"), map[string]string{"x.io/b": "{}"})))

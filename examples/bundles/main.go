@@ -21,7 +21,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/upgradekit/upgradekit/internal/refuse"
 	"github.com/upgradekit/upgradekit/predicates"
 	"github.com/upgradekit/upgradekit/predicates/fbc"
 	"github.com/upgradekit/upgradekit/semverx"
@@ -75,7 +74,7 @@ func run(args []string, stdin io.Reader, w io.Writer) error {
 
 	catalog, err := load(*source, stdin)
 	if err != nil {
-		return err
+		return fmt.Errorf("-catalog %s: %w", *source, err)
 	}
 	names := slices.Sorted(maps.Keys(catalog.Packages))
 	if q.Package == "" && len(names) > 1 && flags.NFlag() == 1 {
@@ -85,12 +84,12 @@ func run(args []string, stdin io.Reader, w io.Writer) error {
 	}
 	pkg := catalog.Packages[q.Package]
 	if pkg == nil {
-		return fmt.Errorf("-package %q: want one of %s", q.Package, refuse.List(names))
+		return fmt.Errorf("-package %q: want one of %s", q.Package, strings.Join(names, ", "))
 	}
 	if list := cmp.Or(*channels, pkg.DefaultChannel, "*"); list != "*" {
 		q.Channels = strings.Split(list, ",")
 	}
-	if q.Installed, err = parseInstalled(*installed, pkg); err != nil {
+	if q.Installed, err = parseInstalled(*installed, pkg, q.Policy); err != nil {
 		return fmt.Errorf("-installed: %w", err)
 	}
 	if *mermaid {
@@ -121,7 +120,7 @@ func load(source string, stdin io.Reader) (*fbc.Catalog, error) {
 }
 
 // parseInstalled needs name@version only for a bundle that has left the catalog.
-func parseInstalled(s string, pkg *fbc.Package) (*predicates.Installed, error) {
+func parseInstalled(s string, pkg *fbc.Package, policy predicates.UpgradePolicy) (*predicates.Installed, error) {
 	if s == "" {
 		return nil, nil
 	}
@@ -136,7 +135,9 @@ func parseInstalled(s string, pkg *fbc.Package) (*predicates.Installed, error) {
 	case err != nil:
 		i.Name = name
 	default:
-		i.Version = v
+		if i.Version = v; policy == predicates.PolicyNoDowngrade || policy == predicates.PolicySelfCertified {
+			return &i, nil // No edges, so no need for a name.
+		}
 	}
 	if i, err = i.Lookup(pkg.Bundles, pkg.Name); err != nil {
 		return nil, fmt.Errorf("%w (give name@version)", err)

@@ -41,6 +41,7 @@ func TestFlags(t *testing.T) {
 		"-installed vault.v1.4.0 -kubernetes 1.30":   "it needs Kubernetes 1.31.0",
 		"-installed 1.0.0 -policy ReplacesChain":     "Next: stay",
 		"-installed old@1.2.5":                       "Next: vault.v1.4.0",
+		"-installed 1.2.5 -policy NoDowngrade":       "Next: vault.v2.0.0",
 		"-installed 1.2.5":                           "give name@version",
 		"-version 1.0.0":                             "Next: refused (Downgrade)",
 		"-channel beta":                              "has fast, stable",

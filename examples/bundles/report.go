@@ -24,7 +24,7 @@ func report(out io.Writer, catalog *fbc.Catalog, q predicates.Query) error {
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(w, "Package %s, channel %s, policy %s\n", pkg.Name, cmp.Or(strings.Join(q.Channels, ", "), "any"), cmp.Or(q.Policy, predicates.PolicyCatalogProvided))
 	if q.Installed != nil {
-		fmt.Fprintln(w, "Installed:", q.Installed.Name)
+		fmt.Fprintln(w, "Installed:", cmp.Or(q.Installed.Name, q.Installed.Version.String()))
 	}
 	switch {
 	case resolveErr != nil:

@@ -66,6 +66,7 @@ type builder struct {
 	pkg      *Package
 	bundles  map[string]object // all that are named; bundle is nil in the unusable
 	channels map[string]bool   // all that are named; false for the unusable
+	leftOut  map[string][]predicates.Entry
 }
 
 func (b *builder) report(at place, format string, args ...any) {
@@ -122,15 +123,23 @@ func (b *builder) addChannels(objs []object) {
 
 func (b *builder) addEntries(channel string, entries []entry) {
 	cut := "the chain of channel " + quote(channel) + " is cut there"
+	gap := "no upgrade in channel " + quote(channel) + " can pass through it"
 	for name, copies := range groupBy(entries, func(e *entry) string { return e.name }) {
 		if !agree(b, copies, sameEntry, "entry "+quote(name), "it is left out and "+cut) {
 			continue
 		}
-		switch obj, named := b.bundles[name]; {
+		obj, named := b.bundles[name]
+		if obj.bundle == nil {
+			if b.leftOut == nil {
+				b.leftOut = map[string][]predicates.Entry{}
+			}
+			b.leftOut[name] = append(b.leftOut[name], copies[0].edges)
+		}
+		switch {
 		case !named:
-			b.report(copies[0].at, "entry %s has no bundle; %s", quote(name), cut)
+			b.report(copies[0].at, "entry %s has no bundle; %s", quote(name), gap)
 		case obj.bundle == nil:
-			b.report(copies[0].at, "the bundle of entry %s, at %s, is left out; %s", quote(name), obj.at, cut)
+			b.report(copies[0].at, "the bundle of entry %s, at %s, is left out; %s", quote(name), obj.at, gap)
 		default:
 			obj.bundle.Entries = append(obj.bundle.Entries, copies[0].edges)
 			b.channels[channel] = true
@@ -203,6 +212,7 @@ func (b *builder) finish() *Package {
 		case len(obj.bundle.Entries) == 0:
 			b.report(obj.at, "bundle %s is in no channel; it is left out", quote(name))
 		default:
+			obj.bundle.LeftOut = b.leftOut
 			b.pkg.Bundles = append(b.pkg.Bundles, obj.bundle)
 		}
 	}

@@ -42,5 +42,5 @@ func ExampleRead() {
 	fmt.Println(catalog.Packages["db"].Problems[0])
 	// Output:
 	// 1 usable
-	// line 4: entry "db.v2" has no bundle; the chain of channel "stable" is cut there
+	// line 4: entry "db.v2" has no bundle; no upgrade in channel "stable" can pass through it
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"slices"
 	"strings"
 
 	"github.com/upgradekit/upgradekit/internal/document"
@@ -68,11 +69,20 @@ func readObjects(r io.Reader, file string, o Options) ([]object, error) {
 			Schema        string
 			Package, Name document.Node
 		}
+		obj := object{at: place{file, n.Line()}}
 		if err := n.Decode(&head); err != nil {
-			return objs, refusal(err)
+			// With its schema known, the fault is this object's alone.
+			var only struct{ Schema string }
+			if n.Decode(&only) != nil || only.Schema == "" {
+				return objs, refusal(err)
+			}
+			if slices.Contains([]string{schemaPackage, schemaChannel, schemaBundle, schemaDeprecations}, only.Schema) {
+				obj.problems = []error{so(refusal(err), "the object is left out")}
+				objs = append(objs, obj)
+			}
+			continue
 		}
-		obj := object{at: place{file, n.Line()}, schema: head.Schema}
-		switch head.Schema {
+		switch obj.schema = head.Schema; head.Schema {
 		case "":
 			return objs, obj.at.errorf("the object has no schema, want one such as %s", schemaBundle)
 		case schemaPackage:

@@ -152,7 +152,7 @@ func TestCompatibilityLimits(t *testing.T) {
 			if tt.fault != "" {
 				assert.Equal(t, "a", names(p.Bundles))
 				assertProblems(t, p.Problems,
-					`line 2: the bundle of entry "b", at line 4, is left out; the chain of channel "stable" is cut there`,
+					`line 2: the bundle of entry "b", at line 4, is left out; no upgrade in channel "stable" can pass through it`,
 					"line 4: properties[…"+tt.fault+`…; bundle "b" is left out`)
 				return
 			}
@@ -190,7 +190,7 @@ var problemCases = map[string]struct {
 	"same channel":         {objs: []string{channel("stable", "{name: a}")}, bundles: "a", problems: []string{`line 4: channel "stable" is also at line 2; the copies agree…`}},
 	"same entry":           {objs: []string{channel("fast", "{name: a}, {name: a}")}, bundles: "a", problems: []string{`line 4: entry "a" is also at…agree…`}},
 	"same package":         {objs: []string{declaration}, bundles: "a", problems: []string{`line 4: package "p" is also at line 1; the copies agree…`}},
-	"entry without bundle": {objs: []string{channel("fast", "{name: b}")}, bundles: "a", problems: []string{`line 4: entry "b" has no bundle; the chain of channel "fast" is cut there`}},
+	"entry without bundle": {objs: []string{channel("fast", "{name: b}")}, bundles: "a", problems: []string{`line 4: entry "b" has no bundle; no upgrade in channel "fast" can pass through it`}},
 	"entry without name":   {objs: []string{channel("fast", "{replaces: a}")}, bundles: "a", problems: []string{`line 4: entries[0]: no name; …is cut there`}},
 	"empty channel":        {objs: []string{channel("fast", "")}, bundles: "a", problems: []string{`line 4: no entries; channel "fast" is empty`}},
 	"in no channel":        {objs: []string{bundle("b", "2.0.0")}, bundles: "a", problems: []string{`line 4: bundle "b" is in no channel; it is left out`}},
@@ -202,7 +202,7 @@ var problemCases = map[string]struct {
 	"wrong packageName":    {objs: []string{strings.Replace(bundle("b", "2.0.0"), "Name: p", "Name: q", 1)}, bundles: "a", problems: []string{`line 4: …packageName is "q"…`}},
 	"stray deprecation":    {objs: []string{deprecations(`{reference: {schema: olm.bundle, name: b}, message: m}`)}, bundles: "a", problems: []string{`line 4: …matches nothing…`}},
 	"different bundle": {objs: []string{bundle("a", "2.0.0")}, noDefault: true, problems: []string{
-		`line 1: defaultChannel "stable" is not…`, `line 2: …is cut there`, `line 4: bundle "a" is also at line 3; the copies differ, so it is left out`}},
+		`line 1: defaultChannel "stable" is not…`, `line 2: …can pass through it`, `line 4: bundle "a" is also at line 3; the copies differ, so it is left out`}},
 	"different channel": {objs: []string{channel("stable", "{name: a, replaces: x}")}, noDefault: true, problems: []string{
 		`line 1: defaultChannel…`, `line 3: …in no channel…`, `line 4: channel "stable" is also at line 2; the copies differ…`}},
 	"different entry": {objs: []string{channel("fast", "{name: b}, {name: b, replaces: a}"), bundle("b", "2.0.0")}, bundles: "a", problems: []string{

@@ -16,7 +16,7 @@ type channel struct {
 	entries []entry // by version
 	chain   chain.Channel
 	// Unless the channel is broken:
-	head   *predicates.Bundle
+	head   *predicates.Bundle // nil too if it could not be loaded
 	depths map[string]int
 
 	named  map[string][]int // the entries whose replaces or skips has a name
@@ -43,6 +43,7 @@ func channelsOf(bundles []*predicates.Bundle) []*channel {
 			id := channelID{b.Catalog, b.Priority, b.Package, b.Entries[i].Channel}
 			if byID[id] == nil {
 				byID[id] = &channel{id: id, named: map[string][]int{}}
+				byID[id].addLeftOut(b)
 				channels = append(channels, byID[id])
 			}
 			byID[id].add(entry{b, &b.Entries[i]})
@@ -51,8 +52,10 @@ func channelsOf(bundles []*predicates.Bundle) []*channel {
 	for _, c := range channels {
 		if len(c.faults()) == 0 {
 			head := c.chain.Heads()[0]
-			c.head = c.entries[slices.IndexFunc(c.entries, func(e entry) bool { return e.bundle.Name == head })].bundle
 			c.depths = c.chain.Depths(head)
+			if i := slices.IndexFunc(c.entries, func(e entry) bool { return e.bundle.Name == head }); i >= 0 {
+				c.head = c.entries[i].bundle
+			}
 		}
 	}
 	slices.SortFunc(channels, func(a, b *channel) int {
@@ -75,6 +78,17 @@ func (c *channel) add(e entry) {
 	}
 	if !e.SkipRange.IsZero() {
 		c.ranged = append(c.ranged, i)
+	}
+}
+
+// addLeftOut links the chain through the bundles that could not be loaded.
+func (c *channel) addLeftOut(b *predicates.Bundle) {
+	for name, entries := range b.LeftOut {
+		for _, e := range entries {
+			if e.Channel == c.id.name {
+				c.chain.Add(name, e.Replaces, e.Skips)
+			}
+		}
 	}
 }
 

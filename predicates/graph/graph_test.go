@@ -12,6 +12,7 @@ import (
 	"github.com/upgradekit/upgradekit"
 	"github.com/upgradekit/upgradekit/predicates"
 	"github.com/upgradekit/upgradekit/predicates/bundletest"
+	"github.com/upgradekit/upgradekit/predicates/fbc"
 	"github.com/upgradekit/upgradekit/predicates/graph"
 	"github.com/upgradekit/upgradekit/semverx"
 )
@@ -48,7 +49,8 @@ func TestPath(t *testing.T) {
 		{"across channels", line.Chain("t", "3.0.0").Skips("3.0.0", "1.1.0"), q{Installed: at("1.0.0")}, "1.1.0/s/replaces 3.0.0/t/skips"},
 		{"the range binds only the end", line, q{Installed: at("1.0.0"), Range: in("1.2")}, "1.1.0/s/replaces 1.2.0/s/replaces"},
 		{"Require binds each hop", line.Deprecate("1.2.0"), q{Installed: at("1.0.0"), Range: in("2"), Require: predicates.NotDeprecated()},
-			"NoPath: no upgrade path: from p.v1.0.0 to p.v2.0.0 under policy CatalogProvided: the highest that it leads to is p.v1.1.0"},
+			"NoPath: no upgrade path: from p.v1.0.0 to p.v2.0.0 under policy CatalogProvided: the highest that it leads to is p.v1.1.0; " +
+				"p.v1.2.0 would be next, but it is deprecated: p.v1.2.0 is no longer supported"},
 		{"no way out", line, q{Installed: at("0.1.0")}, "NoPath: no upgrade path: from p.v0.1.0 to p.v2.0.0 under policy CatalogProvided: no allowed edge leaves it"},
 		{"down", line, q{Installed: at("2.0.0"), Range: in("1.0")}, "NoPath: no upgrade path: p.v1.0.0 exists, but it is refused: downgrade: 1.0.0 is below 2.0.0"},
 		{"no channel", line, q{Installed: at("1.0.0"), Channels: []string{"x"}}, `UnknownChannel: unknown channel: "x"; package "p" has s`},
@@ -70,6 +72,31 @@ func TestPathOverCatalogs(t *testing.T) {
 		_, err = graph.Path(slices.Concat(line.Catalog("a", 0).MustBuild(), line.Catalog("b", 0).MustBuild()), q)
 		assert.ErrorIs(t, err, predicates.ErrAmbiguous)
 	}
+}
+
+func TestBundleThatCouldNotBeLoaded(t *testing.T) {
+	text := `{schema: olm.package, name: p}
+---
+{schema: olm.channel, package: p, name: s, entries: [{name: p.v1}, {name: p.v2, replaces: p.v1},
+  {name: p.v3, replaces: p.v2, skips: [p.v2]}, {name: p.v4, replaces: p.v3}, {name: p.v5, replaces: p.v4}]}
+---
+{schema: other, name: 1, Name: 2}
+---
+{schema: olm.bundle, package: p, name: p.v3, name: p.v3}`
+	for _, n := range "1245" {
+		text += fmt.Sprintf("\n---\n{schema: olm.bundle, package: p, name: p.v%c, properties: [{type: olm.package, value: {packageName: p, version: %[1]c.0.0}}]}", n)
+	}
+	catalog, err := fbc.Read(strings.NewReader(text), fbc.Options{})
+	require.NoError(t, err)
+	assert.Len(t, catalog.Problems, 1)
+	for from, want := range map[string]string{"p.v1": "", "p.v4": "5.0.0/s/replaces"} {
+		q := predicates.Query{Package: "p", Channels: []string{"s"}, Policy: v0, Installed: &predicates.Installed{Name: from}}
+		assert.Equal(t, want, spell(graph.Path(catalog.Bundles(), q)))
+		res, err := predicates.Resolve(catalog.Bundles(), q)
+		require.NoError(t, err)
+		assert.Equal(t, want == "", res.Stay)
+	}
+	assert.Equal(t, "s/1:Stranded s/2:Stranded", findings(catalog.Bundles()))
 }
 
 func TestNearest(t *testing.T) {

@@ -26,7 +26,7 @@ type Hop struct {
 // [predicates.Resolve] prefers. Range binds only the destination, and Require
 // every hop. A first install, or a policy that ignores edges, takes one hop.
 //
-// To follow a path, pin each hop's version: left alone, Resolve takes the best
+// To follow a path, install each hop's bundle. Left alone, Resolve takes the best
 // next bundle, which may be a dead end.
 //
 // The error wraps [ErrNoPath], or is that of Resolve for a bad query, a broken

@@ -3,6 +3,7 @@ package graph
 import (
 	"errors"
 	"iter"
+	"maps"
 	"math"
 	"slices"
 
@@ -63,7 +64,7 @@ func newSearch(bundles []*predicates.Bundle, q predicates.Query) *search {
 
 // admit returns a node for b, or nil if no hop may end there.
 func (s *search) admit(c *channel, b *predicates.Bundle) *node {
-	installed, chained := b.Name == s.q.Installed.Name, s.q.Policy == predicates.PolicyReplacesChain
+	installed, chained := s.q.Installed.Is(b), s.q.Policy == predicates.PolicyReplacesChain
 	if chained && !installed && !c.onChain(b) || s.q.Require(b) != nil {
 		return nil
 	}
@@ -166,5 +167,33 @@ func (s *search) noPath(bundles []*predicates.Bundle, goal predicates.Predicate[
 	if reached := slices.Concat(s.levels[1:]...); len(reached) > 0 {
 		how = "the highest that it leads to is " + slices.MaxFunc(reached, func(a, b *node) int { return order(a.bundle, b.bundle) }).bundle.Name
 	}
+	if b, why := s.requireBlocks(); b != nil {
+		return refuse.With(ErrNoPath, "from %s to %s under policy %s: %s; %s would be next, but %w", q.Installed.Name, target, s.q.Policy, how, b.Name, why)
+	}
 	return refuse.With(ErrNoPath, "from %s to %s under policy %s: %s", q.Installed.Name, target, s.q.Policy, how)
+}
+
+// requireBlocks returns the highest bundle that is one edge from what was reached
+// and that Require refuses, or nil.
+func (s *search) requireBlocks() (blocked *predicates.Bundle, why error) {
+	from := []predicates.Installed{*s.q.Installed}
+	for _, n := range slices.Concat(s.levels[1:]...) {
+		from = append(from, n.bundle.Installed())
+	}
+	refused := map[*predicates.Bundle]bool{}
+	for _, f := range from {
+		for i, c := range s.channels {
+			for j := range c.successors(f) {
+				if s.nodes[i][j] == nil {
+					refused[c.entries[j].bundle] = true
+				}
+			}
+		}
+	}
+	for _, b := range slices.Backward(slices.SortedFunc(maps.Keys(refused), order)) {
+		if err := s.q.Require(b); err != nil {
+			return b, err
+		}
+	}
+	return nil, nil
 }
