@@ -13,6 +13,7 @@
 //     decides whether to replace one.
 //   - [github.com/upgradekit/upgradekit/predicates] chooses an operator's next
 //     bundle from a catalog.
+//   - [github.com/upgradekit/upgradekit/rollout] decides which pods may restart.
 //
 // The packages are pure: they use no clock, network or log, never change their
 // arguments, and are safe for concurrent use.

@@ -85,7 +85,8 @@ func (r *round) ask(i int, given ...Hold) []Hold {
 	if most := len(given) + len(r.policy.Guards); cap(r.holds) < most {
 		r.holds = make([]Hold, 0, most+min(len(r.members), 256))
 	}
-	holds, refused := append(r.holds, given...), ""
+	holds, refused := r.holds, ""
+	holds = append(holds, given...)
 	for _, rule := range r.rules {
 		if rule.guard == refused || r.members[i].State == StateDown && !rule.always {
 			continue

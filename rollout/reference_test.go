@@ -1,0 +1,211 @@
+package rollout_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/upgradekit/upgradekit/rollout"
+)
+
+type member = rollout.Member
+
+// view is a question to a rule: may c go, given the picks?
+type view struct {
+	c           member
+	all, picked []member
+	hopeful     bool
+}
+
+func (v view) count(ok func(member) bool) int {
+	n := 0
+	for _, m := range v.all {
+		if ok(m) {
+			n++
+		}
+	}
+	return n
+}
+
+func (v view) isPicked(m member) bool {
+	return slices.ContainsFunc(v.picked, func(p member) bool { return p.ID == m.ID })
+}
+
+// out reports whether m is unavailable once the candidate has gone too.
+func (v view) out(m member) bool {
+	return m.State != rollout.StateUp || v.isPicked(m) || m.ID == v.c.ID
+}
+
+func (v view) keeps(g rollout.Group, strict bool) bool {
+	need, size := g.Min, max(g.Size, len(g.Members))
+	if !strict {
+		need = min(need, size-1)
+	}
+	return !slices.Contains(g.Members, v.c.ID) || need <= v.count(func(m member) bool {
+		return slices.Contains(g.Members, m.ID) && !v.out(m) && (v.hopeful || !slices.Contains(g.Lagging, m.ID))
+	})
+}
+
+func (v view) after(first, then rollout.Selector) bool {
+	return !then(v.c) || v.count(func(m member) bool {
+		return first(m) && (m.Outdated || m.State != rollout.StateUp) && (!first(v.c) || !then(m))
+	}) == 0
+}
+
+// twin is a guard with its rule written out, counting afresh for each question.
+type twin struct {
+	rollout.Guard
+	always bool
+	allows func(view) bool
+}
+
+func randomTwin(r *rand.Rand, name string, all []member) twin {
+	subset := func(oneIn int) []string {
+		var ids []string
+		for _, m := range all {
+			if r.IntN(oneIn) == 0 {
+				ids = append(ids, m.ID)
+			}
+		}
+		return ids
+	}
+	in := func(ids []string) rollout.Selector { return func(m member) bool { return slices.Contains(ids, m.ID) } }
+	ids, lagging, n, strict := subset(1+r.IntN(2)), subset(5), r.IntN(4), r.IntN(4) == 0
+	a, b := in(ids), in(subset(3))
+	var t twin
+	switch r.IntN(7) {
+	case 0:
+		t = twin{Guard: rollout.Budget(name, rollout.Count(n), a), allows: func(v view) bool {
+			return !a(v.c) || v.count(func(m member) bool { return a(m) && v.out(m) }) <= n
+		}}
+	case 1:
+		groups := []rollout.Group{{Name: "x", Members: ids, Lagging: lagging, Min: n}, {Name: "y", Members: subset(2), Size: r.IntN(4), Min: 1}}
+		t = twin{Guard: rollout.Floor(name, groups...), allows: func(v view) bool { return v.keeps(groups[0], strict) && v.keeps(groups[1], strict) }}
+	case 2:
+		t = twin{Guard: rollout.Quorum(name, a, in(lagging)), allows: func(v view) bool {
+			return v.keeps(rollout.Group{Members: ids, Lagging: lagging, Min: len(ids)/2 + 1}, strict)
+		}}
+	case 3:
+		t = twin{Guard: rollout.After(name, a, b), allows: func(v view) bool { return v.after(a, b) }}
+	case 4:
+		t = twin{Guard: rollout.KeepLast(name, b, a), allows: func(v view) bool {
+			return v.after(b, a) || v.count(func(m member) bool { return a(m) && m.Outdated && m.State != rollout.StateGone && !v.isPicked(m) }) > 1
+		}}
+	case 5:
+		t = twin{Guard: rollout.OneDomain(name, "set"), allows: func(v view) bool {
+			return v.count(func(m member) bool { return v.out(m) && m.Labels["set"] != v.c.Labels["set"] }) == 0
+		}}
+	default:
+		t = twin{Guard: rollout.Gate(name, []error{errRed, errPaused}[n%2], b), allows: func(v view) bool { return !b(v.c) || v.hopeful && n%2 == 0 }}
+	}
+	if strict {
+		t.Guard = t.Strict()
+	}
+	if t.always = r.IntN(5) == 0; t.always {
+		t.Guard = t.Always()
+	}
+	return t
+}
+
+func refusing(twins []twin, v view) (names []string) {
+	for _, t := range twins {
+		if (t.always || v.c.State == rollout.StateUp) && !t.allows(v) {
+			names = append(names, t.Name())
+		}
+	}
+	return names
+}
+
+func referencePlan(twins []twin, all []member, hopeful bool) (picked []member, held map[string][]string) {
+	held = map[string][]string{}
+	for _, state := range []rollout.State{rollout.StateDown, rollout.StateUp, rollout.StateStarting, rollout.StateGone} {
+		for _, c := range slices.SortedFunc(slices.Values(all), rollout.ByOrdinal) {
+			switch names := refusing(twins, view{c, all, picked, hopeful}); {
+			case !c.Outdated || c.State != state:
+			case state == rollout.StateStarting || state == rollout.StateGone:
+				held[c.ID] = []string{"State"}
+			case names != nil:
+				held[c.ID] = names
+			default:
+				picked = append(picked, c)
+			}
+		}
+	}
+	return picked, held
+}
+
+func referenceStatus(twins []twin, all, picked []member) rollout.Status {
+	done := func(list []member) bool {
+		return !slices.ContainsFunc(list, func(m member) bool { return m.Outdated || m.State != rollout.StateUp })
+	}
+	recovered := slices.Clone(all)
+	for i, m := range all {
+		if m.State == rollout.StateStarting || m.State == rollout.StateGone {
+			recovered[i].State = rollout.StateUp
+		}
+	}
+	switch later, _ := referencePlan(twins, recovered, true); {
+	case picked != nil:
+		return rollout.StatusProgressing
+	case done(all):
+		return rollout.StatusDone
+	case later != nil || done(recovered):
+		return rollout.StatusWaiting
+	}
+	return rollout.StatusBlocked
+}
+
+func TestAgainstReference(t *testing.T) {
+	statuses := map[rollout.Status]int{}
+	for seed := range uint64(5000) {
+		r := rand.New(rand.NewPCG(seed, 0))
+		text := ""
+		for i := range 1 + r.IntN(7) {
+			text += fmt.Sprintf(" %s%c%d:%s", []string{"+", "", ""}[r.IntN(3)], 'a'+r.IntN(2), i, []string{"Up", "Up", "Up", "Up", "Up", "Down", "Starting", "Gone"}[r.IntN(8)])
+		}
+		all := members(text)
+		var twins []twin
+		var policy rollout.Policy
+		for i := range 1 + r.IntN(4) {
+			twins = append(twins, randomTwin(r, fmt.Sprint("g", i), all))
+			policy.Guards = append(policy.Guards, twins[i].Guard)
+		}
+		plan, err := policy.Plan(all)
+		require.NoError(t, err)
+
+		picked, wantHeld := referencePlan(twins, all, false)
+		var restart []string
+		for _, m := range picked {
+			restart = append(restart, m.ID)
+		}
+		held := map[string][]string{}
+		for id, holds := range plan.Held {
+			for _, h := range holds {
+				held[id] = append(held[id], h.Guard)
+			}
+		}
+		require.Equal(t, restart, plan.Restart, "seed %d", seed)
+		require.Equal(t, wantHeld, held, "seed %d", seed)
+		require.Equal(t, referenceStatus(twins, all, picked), plan.Status, "seed %d", seed)
+		statuses[plan.Status]++
+
+		for mask := range 1 << len(picked) {
+			var part []member
+			for i, c := range picked {
+				if mask>>i&1 != 0 {
+					require.Empty(t, refusing(twins, view{c: c, all: all, picked: part}), "seed %d: a part of the batch is unsafe", seed)
+					part = append(part, c)
+				}
+			}
+		}
+
+		r.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
+		shuffled, err := policy.Plan(all)
+		require.NoError(t, err)
+		require.Equal(t, plan, shuffled, "seed %d", seed)
+	}
+	require.Len(t, statuses, 4)
+}
