@@ -1,0 +1,65 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/upgradekit/upgradekit/predicates"
+)
+
+// InstalledBundle returns the bundle recorded on obj, for a query. It is nil if
+// none is recorded, and an error if the record is broken.
+func InstalledBundle(obj client.Object) (*predicates.Installed, error) {
+	installed, err := predicates.ParseInstalled(obj.GetAnnotations())
+	if errors.Is(err, predicates.ErrNotRecorded) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return &installed, nil
+}
+
+// InstallBundle calls install, and records b on obj only if that succeeds. On
+// success obj is as stored.
+//
+// The record on the server must be the one on obj, both before and after install.
+// Otherwise b was chosen on stale facts, and the error wraps [ErrRaced].
+//
+// RBAC: get and patch on obj's resource.
+func (a API) InstallBundle(ctx context.Context, obj client.Object, b *predicates.Bundle, install func(context.Context) error) error {
+	record := b.Installed().Annotations()
+	if _, err := predicates.ParseInstalled(record); err != nil {
+		return err
+	}
+	if err := a.validate(); err != nil {
+		return err
+	}
+	current := func() (client.Object, error) {
+		stored, err := fresh(ctx, a, obj)
+		for key := range record {
+			if err == nil && (stored.GetUID() != obj.GetUID() || stored.GetAnnotations()[key] != obj.GetAnnotations()[key]) {
+				return nil, fmt.Errorf("%w: the installed version is now %q", ErrRaced, stored.GetAnnotations()[predicates.VersionAnnotation])
+			}
+		}
+		return stored, err
+	}
+	if _, err := current(); err != nil {
+		return err
+	}
+	if err := install(ctx); err != nil {
+		return err
+	}
+	return onConflict(func() error {
+		stored, err := current()
+		if err == nil {
+			err = a.patch(ctx, stored, func() { annotate(stored, record) })
+		}
+		if err == nil {
+			overwrite(obj, stored)
+		}
+		return err
+	})
+}

@@ -1,0 +1,223 @@
+package kube_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
+
+	"github.com/upgradekit/upgradekit"
+	"github.com/upgradekit/upgradekit/kube"
+	"github.com/upgradekit/upgradekit/rollout"
+)
+
+// frozenSet is a StatefulSet on a server that runs no controller, so that nothing
+// moves but what a test moves. The example operator's tests have the real one.
+type frozenSet struct {
+	*appsv1.StatefulSet
+	t     *testing.T
+	owner *Widget
+}
+
+func ready(status corev1.ConditionStatus, ago time.Duration) corev1.PodStatus {
+	return corev1.PodStatus{Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: status, LastTransitionTime: metav1.NewTime(time.Now().Add(-ago))}}}
+}
+
+var up = ready(corev1.ConditionTrue, time.Hour)
+
+// outdatedSet returns a set of n pods that are ready and outdated.
+func outdatedSet(t *testing.T, n int32) frozenSet {
+	t.Helper()
+	ns, labels := namespace(t), map[string]string{"app": "db"}
+	s := frozenSet{t: t, owner: oldWidget(t, ns), StatefulSet: &appsv1.StatefulSet{
+		ObjectMeta: metav1.ObjectMeta{Namespace: ns, Name: "db"},
+		Spec: appsv1.StatefulSetSpec{
+			Replicas: &n, Selector: &metav1.LabelSelector{MatchLabels: labels}, MinReadySeconds: 600,
+			UpdateStrategy: appsv1.StatefulSetUpdateStrategy{Type: appsv1.OnDeleteStatefulSetStrategyType},
+			Template:       corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "db", Image: "db"}}}},
+		},
+	}}
+	require.NoError(t, admin.Create(t.Context(), s.StatefulSet))
+	s.Status.ObservedGeneration, s.Status.UpdateRevision = s.Generation, "new"
+	require.NoError(t, admin.Status().Update(t.Context(), s.StatefulSet))
+	for i := range int(n) {
+		s.put(i, "old", up)
+	}
+	return s
+}
+
+func (s frozenSet) pod(i int) *corev1.Pod {
+	return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: fmt.Sprint("db-", i)}}
+}
+
+// put creates or replaces a pod.
+func (s frozenSet) put(i int, revision string, status corev1.PodStatus) {
+	pod, ctx := s.pod(i), s.t.Context()
+	require.NoError(s.t, client.IgnoreNotFound(admin.Delete(ctx, pod)))
+	pod.Labels, pod.Spec = map[string]string{"app": "db", appsv1.StatefulSetRevisionLabel: revision}, s.Spec.Template.Spec
+	pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "StatefulSet", Name: s.Name, UID: s.UID, Controller: ptr.To(true)}}
+	require.NoError(s.t, admin.Create(ctx, pod))
+	pod.Status = status
+	require.NoError(s.t, admin.Status().Update(ctx, pod))
+}
+
+type rollFunc func(context.Context, client.Object, rollout.Policy, ...*appsv1.StatefulSet) (kube.RolloutResult, error)
+
+// try spells a result as "Status deleted held=reason".
+func (s frozenSet) try(roll rollFunc, guards ...rollout.Guard) string {
+	res, err := roll(s.t.Context(), s.owner, rollout.Policy{Guards: guards}, s.StatefulSet)
+	words := append([]string{string(res.Status)}, res.Deleted...)
+	for _, id := range slices.Sorted(maps.Keys(res.Held)) {
+		words = append(words, id+"="+upgradekit.Reason(res.Held[id][0].Err))
+	}
+	if err != nil {
+		words = append(words, "error: "+err.Error())
+	} else {
+		assert.Equal(s.t, res.Status == rollout.StatusDone, res.RequeueAfter == 0)
+	}
+	return strings.Join(words, " ")
+}
+
+func budget(n int) rollout.Guard { return rollout.Budget("budget", rollout.Count(n), rollout.All) }
+
+func onDelete(f func(name string, send func() error) error) kube.Roller {
+	return kube.Roller{API: apiOf(interceptor.NewClient(admin, interceptor.Funcs{
+		Delete: func(ctx context.Context, c client.WithWatch, obj client.Object, opts ...client.DeleteOption) error {
+			return f(obj.GetName(), func() error { return c.Delete(ctx, obj, opts...) })
+		},
+	}))}
+}
+
+func TestMembers(t *testing.T) {
+	s := outdatedSet(t, 9)
+	waiting := func(reason string) []corev1.ContainerStatus {
+		return []corev1.ContainerStatus{{Name: "db", State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: reason}}}}
+	}
+	s.put(1, "new", ready(corev1.ConditionTrue, time.Second))
+	s.put(2, "old", ready(corev1.ConditionFalse, time.Minute))
+	s.put(3, "old", ready(corev1.ConditionFalse, time.Hour))
+	s.put(4, "new", corev1.PodStatus{ContainerStatuses: waiting("ImagePullBackOff")})
+	s.put(5, "new", corev1.PodStatus{ContainerStatuses: waiting("ContainerCreating")})
+	s.put(6, "old", corev1.PodStatus{Conditions: []corev1.PodCondition{{Type: corev1.PodScheduled, Status: "False", Reason: corev1.PodReasonUnschedulable}}})
+	merge(t, s.pod(7), `{"metadata":{"finalizers":["example.com/hold"]}}`)
+	require.NoError(t, errors.Join(admin.Delete(t.Context(), s.pod(7)), admin.Delete(t.Context(), s.pod(8))))
+	s.put(9, "old", up)
+	s.put(10, "old", up)
+	merge(t, s.pod(10), `{"metadata":{"ownerReferences":null}}`)
+
+	members, err := kube.Roller{API: apiOf(admin)}.Members(t.Context(), s.StatefulSet)
+	require.NoError(t, err)
+	var got []string
+	for _, m := range members {
+		got = append(got, fmt.Sprint(m.State, "/", m.Outdated))
+		assert.Equal(t, "db", m.Labels["app"])
+	}
+	assert.Equal(t, "Up/true Starting/false Starting/true Down/true Down/false Starting/false Down/true Gone/false Gone/false Gone/false", strings.Join(got, " "))
+}
+
+func TestRollWaitsForTheController(t *testing.T) {
+	s := outdatedSet(t, 1)
+	r := kube.Roller{API: apiOf(admin)}
+	merge(t, s.StatefulSet, `{"spec":{"minReadySeconds":1}}`)
+	assert.Equal(t, "Waiting", s.try(r.Roll, budget(1)))
+	merge(t, s.StatefulSet, `{"spec":{"updateStrategy":{"type":"RollingUpdate"}}}`)
+	assert.Contains(t, s.try(r.Roll, budget(1)), "want OnDelete")
+}
+
+func TestRollWithAFrozenCache(t *testing.T) {
+	s := outdatedSet(t, 3)
+	var snapshot corev1.PodList
+	require.NoError(t, admin.List(t.Context(), &snapshot, client.InNamespace(s.Namespace)))
+	r := kube.Roller{API: kube.API{Reader: admin, Client: interceptor.NewClient(admin, interceptor.Funcs{
+		List: func(_ context.Context, _ client.WithWatch, list client.ObjectList, _ ...client.ListOption) error {
+			snapshot.DeepCopyInto(list.(*corev1.PodList))
+			return nil
+		},
+	})}}
+	assert.Equal(t, "Progressing db-2 db-0=BudgetExhausted db-1=BudgetExhausted", s.try(r.Roll, budget(1)))
+	assert.Equal(t, "Waiting db-0=BudgetExhausted db-1=BudgetExhausted", s.try(r.Roll, budget(1)))
+
+	s.owner.Annotations = map[string]string{kube.DisabledGuardsAnnotation: "budget"}
+	assert.Equal(t, "Progressing db-1 db-0", s.try(r.Roll, budget(1)))
+}
+
+func TestRecreatedPodIsNotDeleted(t *testing.T) {
+	s := outdatedSet(t, 2)
+	r := onDelete(func(name string, send func() error) error {
+		if name == "db-1" {
+			s.put(1, "new", up)
+		}
+		return send()
+	})
+	assert.Equal(t, "Progressing db-0 db-1=Changed", s.try(r.Roll, budget(2)))
+	assert.Equal(t, "new", get(t, s.pod(1), &corev1.Pod{}).Labels[appsv1.StatefulSetRevisionLabel])
+}
+
+func TestHooks(t *testing.T) {
+	s := outdatedSet(t, 3)
+	prepare := func() error { return errors.New("no leader") }
+	r := kube.Roller{
+		API:     apiOf(admin),
+		Prepare: func(context.Context, client.Object, []*corev1.Pod) error { return prepare() },
+		ReadyToGo: func(_ context.Context, _ client.Object, pod *corev1.Pod) error {
+			if pod.Name == "db-2" {
+				return upgradekit.Refuse("Draining", "3 shards left")
+			}
+			return nil
+		},
+	}
+	assert.Equal(t, "Waiting error: preparing the restart: no leader", s.try(r.Roll, budget(3)))
+
+	prepare = func() error { s.put(0, "new", corev1.PodStatus{}); return nil }
+	assert.Equal(t, "Waiting db-1=BudgetExhausted db-2=Draining", s.try(r.Roll, budget(2)), "a pod went away during the hook")
+
+	prepare = func() error { return nil }
+	assert.Equal(t, "Waiting db-1=AllOrNone db-2=Draining", s.try(r.RestartAll, budget(1)))
+	assert.Equal(t, "Progressing db-1 db-2=Draining", s.try(r.Roll, budget(3)))
+}
+
+func TestFullRestartResumes(t *testing.T) {
+	s := outdatedSet(t, 3)
+	red := rollout.Gate("health", upgradekit.Refuse("Red", "red"), rollout.All)
+	r := kube.Roller{API: apiOf(admin)}
+	assert.Equal(t, "Waiting db-0=Red db-1=Red db-2=Red", s.try(r.RestartAll, red))
+
+	cutShort := onDelete(func(name string, send func() error) error {
+		if name == "db-1" {
+			return errors.New("killed")
+		}
+		return send()
+	})
+	assert.Equal(t, "Progressing db-2 error: deleting pod db-1: killed", s.try(cutShort.RestartAll, budget(1)))
+
+	// The annotation is a stored format.
+	s.owner = get(t, s.owner, &Widget{})
+	assert.Equal(t, map[string]string{"upgradekit.github.io/full-restart": "new"}, s.owner.Annotations)
+	r.Prepare = func(context.Context, client.Object, []*corev1.Pod) error { return errors.New("the cluster is down") }
+	assert.Equal(t, "Waiting db-0=Red db-1=Red", s.try(r.RestartAll, red.Always()))
+	assert.Equal(t, "Progressing db-1 db-0", s.try(r.Roll, red))
+
+	for i := range 3 {
+		s.put(i, "new", up)
+	}
+	assert.Equal(t, "Done", s.try(r.RestartAll, red))
+	assert.Empty(t, get(t, s.owner, &Widget{}).Annotations)
+
+	s.put(0, "old", up)
+	merge(t, s.owner, `{"metadata":{"annotations":{"upgradekit.github.io/full-restart":"another-revision"}}}`)
+	s.owner = get(t, s.owner, &Widget{})
+	assert.Equal(t, "Waiting db-0=Red", s.try(r.RestartAll, red), "an older decision does not cover this revision")
+}
