@@ -1,0 +1,42 @@
+package rollouttest_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/upgradekit/upgradekit/rollout"
+	"github.com/upgradekit/upgradekit/rollout/rollouttest"
+)
+
+// BenchmarkCheck proves a budget of two, a quorum and the leader last. In "plain"
+// there are only crashes. "lag", "leader" and "bad" each add that for every member,
+// and "full" adds all three.
+func BenchmarkCheck(b *testing.B) {
+	for _, size := range []struct {
+		model            string
+		members, crashes int
+	}{
+		{"plain", 7, 2}, {"plain", 10, 2},
+		{"lag", 7, 2}, {"leader", 7, 2}, {"bad", 7, 2},
+		{"full", 5, 2}, {"full", 7, 0}, {"full", 7, 2},
+	} {
+		b.Run(fmt.Sprintf("%s/members=%d/crashes=%d", size.model, size.members, size.crashes), func(b *testing.B) {
+			s := scenario(size.members, func(c rollouttest.Cluster) []rollout.Guard {
+				return []rollout.Guard{budget(2), quorum(c), rollout.After("leader-last", rollout.All, c.IsLeader)}
+			})
+			s.Crashes, s.MaxStates = size.crashes, 10_000_000
+			for model, field := range map[string]*rollout.Selector{"lag": &s.Lags, "leader": &s.Leads, "bad": &s.BadRevision} {
+				if size.model == model || size.model == "full" {
+					*field = rollout.All
+				}
+			}
+			for b.Loop() {
+				stats, err := rollouttest.Check(s, rollouttest.Availability(2, rollout.All), rollouttest.Quorum(rollout.All), rollouttest.Finishes())
+				require.NoError(b, err)
+				b.ReportMetric(float64(stats.States), "states")
+			}
+		})
+	}
+}

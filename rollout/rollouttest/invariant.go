@@ -1,0 +1,145 @@
+package rollouttest
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/upgradekit/upgradekit/rollout"
+)
+
+// Invariant is something that [Check] proves of a policy. The zero Invariant is
+// invalid.
+type Invariant struct {
+	name     string
+	finishes bool
+	check    func(Restart) error
+	// fault says why it cannot be tried on a cluster. It may be nil.
+	fault func(start Cluster) string
+}
+
+// Restart is a batch, or the part of one whose deletes succeeded. An invariant
+// must not change it.
+type Restart struct {
+	// IDs are the restarted members. They are Gone in After.
+	IDs           []string
+	Before, After Cluster
+}
+
+// Disrupts reports whether a member that s selects was Up and is restarted. It is
+// false for a repair of members that were unavailable already.
+func (r Restart) Disrupts(s rollout.Selector) bool {
+	return slices.ContainsFunc(r.Before.Members, func(m rollout.Member) bool {
+		return m.State == rollout.StateUp && slices.Contains(r.IDs, m.ID) && s(m)
+	})
+}
+
+// NewInvariant returns an invariant that a restart breaks if check returns an
+// error. Nothing else is judged, so a crash is never blamed on the policy, while a
+// restart on top of one is. Write check without the policy's guards, or it will
+// share their faults.
+func NewInvariant(name string, check func(Restart) error) Invariant {
+	return Invariant{name: name, check: check}
+}
+
+// Finishes says that every run ends with all members updated and Up. It counts on
+// recoveries, elections and the fix of a bad revision to come in the end, and on
+// a delete that is tried for ever to succeed. It never counts on a crash or on a
+// change of leader that nothing forces.
+func Finishes() Invariant { return Invariant{name: "finishes", finishes: true} }
+
+// Availability says that a restart which disrupts the selected members leaves at
+// most maxUnavailable of them not Up.
+func Availability(maxUnavailable int, of rollout.Selector) Invariant {
+	inv := NewInvariant("availability", func(r Restart) error {
+		if !r.Disrupts(of) {
+			return nil
+		}
+		if n := r.After.Count(of, func(m rollout.Member) bool { return m.State != rollout.StateUp }); n > maxUnavailable {
+			return fmt.Errorf("%d of %d members are unavailable, want at most %d", n, r.After.Count(of), maxUnavailable)
+		}
+		return nil
+	})
+	inv.fault = func(start Cluster) string {
+		if maxUnavailable < 0 {
+			return fmt.Sprintf("allows %d members to be unavailable, want 0 or more", maxUnavailable)
+		}
+		return selectsNone(of, start)
+	}
+	return inv
+}
+
+// Quorum says that a restart which disrupts the voters leaves a majority of them
+// live. Unlike the guard it is never lowered, so no rollout of one or two voters
+// keeps it.
+func Quorum(voters rollout.Selector) Invariant {
+	inv := NewInvariant("quorum", func(r Restart) error {
+		if !r.Disrupts(voters) {
+			return nil
+		}
+		if live, all := r.After.Count(voters, r.After.IsLive), r.After.Count(voters); 2*live <= all {
+			return fmt.Errorf("%d of %d voters are live, want %d", live, all, all/2+1)
+		}
+		return nil
+	})
+	inv.fault = func(start Cluster) string { return selectsNone(voters, start) }
+	return inv
+}
+
+// Copies says that a restart which disrupts a group leaves Min of its members
+// live. Min is never lowered. Who lags is taken from the cluster, so the groups'
+// Lagging and Size are not read. The groups are copied.
+func Copies(groups ...rollout.Group) Invariant {
+	groups = slices.Clone(groups)
+	for i := range groups {
+		groups[i].Members = slices.Clone(groups[i].Members)
+	}
+	inv := NewInvariant("copies", func(r Restart) error {
+		for _, g := range groups {
+			holds := func(m rollout.Member) bool { return slices.Contains(g.Members, m.ID) }
+			if !r.Disrupts(holds) {
+				continue
+			}
+			if live := r.After.Count(holds, r.After.IsLive); live < g.Min {
+				return fmt.Errorf("group %q has %d of %d members live, want %d", g.Name, live, len(g.Members), g.Min)
+			}
+		}
+		return nil
+	})
+	inv.fault = func(start Cluster) string {
+		if len(groups) == 0 {
+			return "has no group"
+		}
+		for _, g := range groups {
+			if g.Min < 1 || len(g.Members) == 0 {
+				return fmt.Sprintf("has group %q with Min %d and %d members, want 1 or more of each", g.Name, g.Min, len(g.Members))
+			}
+			for _, id := range g.Members {
+				if start.Count(func(m rollout.Member) bool { return m.ID == id }) == 0 {
+					return fmt.Sprintf("has group %q with %q, which is not a member", g.Name, id)
+				}
+			}
+		}
+		return ""
+	}
+	return inv
+}
+
+func selectsNone(s rollout.Selector, start Cluster) string {
+	if s == nil || start.Count(s) == 0 {
+		return "selects no member"
+	}
+	return ""
+}
+
+// faultOn returns why inv cannot be tried on a cluster, or "".
+func (inv Invariant) faultOn(start Cluster) string {
+	switch {
+	case inv.name == "":
+		return "has no name"
+	case inv.check == nil && !inv.finishes:
+		return "has a nil function"
+	case inv.fault != nil:
+		return inv.fault(start)
+	}
+	return ""
+}

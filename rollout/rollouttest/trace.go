@@ -1,0 +1,118 @@
+package rollouttest
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/upgradekit/upgradekit"
+	"github.com/upgradekit/upgradekit/rollout"
+)
+
+// trace is a run.
+type trace struct {
+	start state
+	steps []step
+}
+
+type step struct {
+	by event
+	to state
+}
+
+// What happens to a member, in the words of both Check and Simulate.
+const (
+	textCrashDown = " crashes and stays Down"
+	textByHand    = " is restarted by hand, as it is updated and Down"
+	textElect     = " is elected leader"
+	textFix       = "the spec is fixed, so every member is outdated"
+)
+
+// explain returns err, followed by the run that led to it.
+func (m *model) explain(err error, t trace, held map[string][]rollout.Hold) error {
+	var lines []string
+	if t.start.bad {
+		lines = append(lines, "at the start the revision is bad")
+	}
+	if t.start.leader != nobody {
+		lines = append(lines, "at the start "+m.Members[t.start.leader].ID+" leads")
+	}
+	end := t.start
+	for n, s := range t.steps {
+		lines, end = append(lines, fmt.Sprintf("%d. %s", n+1, m.tell(s))), s.to
+	}
+	return m.failure(err, lines, end, held)
+}
+
+// failure returns err, followed by what happened and by how that left each member.
+func (m *model) failure(err error, lines []string, end state, held map[string][]rollout.Hold) error {
+	var b strings.Builder
+	for _, line := range lines {
+		b.WriteString("\n  " + line)
+	}
+	b.WriteString("\n  now:")
+	c, width := m.observe(end), 0
+	for _, member := range c.Members {
+		width = max(width, len(member.ID))
+	}
+	for _, member := range c.Members {
+		fmt.Fprintf(&b, "\n    %-*s  %s", width, member.ID, member.State)
+		if member.Outdated {
+			b.WriteString(", outdated")
+		} else {
+			b.WriteString(", updated")
+		}
+		if c.IsLagging(member) {
+			b.WriteString(", lagging")
+		}
+		if c.IsLeader(member) {
+			b.WriteString(", leader")
+		}
+		for _, hold := range held[member.ID] {
+			fmt.Fprintf(&b, "\n      held by %s: %v", hold.Guard, hold.Err)
+		}
+	}
+	return upgradekit.Refuse(upgradekit.Reason(err), "%w%s", err, b.String())
+}
+
+func (m *model) ids(s set) []string {
+	var ids []string
+	for _, i := range s.list() {
+		ids = append(ids, m.Members[i].ID)
+	}
+	return ids
+}
+
+func (m *model) tell(s step) string {
+	who := strings.Join(m.ids(s.by.who), ", ")
+	switch s.by.kind {
+	case eventRestart:
+		return "restart " + who
+	case eventByHand:
+		return who + textByHand
+	case eventElect:
+		return who + textElect
+	case eventFix:
+		return textFix
+	case eventTakeOver:
+		return who + " takes over as leader"
+	case eventCrash:
+		return who + " crashes and is Starting"
+	case eventCrashDown:
+		return who + textCrashDown
+	}
+	switch i := s.by.who.list()[0]; s.to.phase(i) {
+	case phaseLagging:
+		return who + " is Up, but lags"
+	case phaseDoomed:
+		return who + " is Starting on the bad revision"
+	case phaseDown:
+		return who + " is Down on the bad revision"
+	case phaseStarting:
+		return who + " is Starting"
+	default:
+		if m.lags[i] {
+			return who + " catches up"
+		}
+		return who + " is Up"
+	}
+}
