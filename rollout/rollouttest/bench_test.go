@@ -20,13 +20,13 @@ func BenchmarkCheck(b *testing.B) {
 	}{
 		{"plain", 7, 2}, {"plain", 10, 2},
 		{"lag", 7, 2}, {"leader", 7, 2}, {"bad", 7, 2},
-		{"full", 5, 2}, {"full", 7, 0}, {"full", 7, 2},
+		{"full", 5, 2}, {"full", 7, 0},
 	} {
 		b.Run(fmt.Sprintf("%s/members=%d/crashes=%d", size.model, size.members, size.crashes), func(b *testing.B) {
 			s := scenario(size.members, func(c rollouttest.Cluster) []rollout.Guard {
 				return []rollout.Guard{budget(2), quorum(c), rollout.After("leader-last", rollout.All, c.IsLeader)}
 			})
-			s.Crashes, s.MaxStates = size.crashes, 10_000_000
+			s.Crashes = size.crashes
 			for model, field := range map[string]*rollout.Selector{"lag": &s.Lags, "leader": &s.Leads, "bad": &s.BadRevision} {
 				if size.model == model || size.model == "full" {
 					*field = rollout.All
