@@ -49,7 +49,8 @@ func newGuard(name string, k kind, start func(*round, *part) tally, selectors ..
 func (g Guard) Name() string { return g.name }
 
 // Always returns a guard that holds Down members too: for a pause, an approval or
-// an order between versions.
+// an order between versions. Two such orders can keep crashed members waiting for
+// each other, which rollouttest finds.
 func (g Guard) Always() Guard { return g.with(func(p *part) { p.always = true }) }
 
 // Required returns a guard that cannot be disabled.

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Proves that a module outside the checkout can depend on the committed HEAD.
+# Proves that the committed HEAD works for people outside the checkout: both modules
+# from a git URL, and the root from a module zip served by a file proxy.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -7,35 +8,48 @@ module=github.com/upgradekit/upgradekit
 tmp=$(mktemp -d)
 trap 'rm -rf "$tmp"' EXIT
 git init -q --bare -b main "$tmp/repo.git"
-git push -q "$tmp/repo.git" HEAD:refs/heads/main
+git push -q --tags "$tmp/repo.git" HEAD:refs/heads/main
 
-# A module cache of its own keeps this commit out of the user's, which still
+# Module caches of their own keep this commit out of the user's, which still
 # serves the dependencies.
-GOPROXY="file://$(go env GOMODCACHE)/cache/download,$(go env GOPROXY)"
-export GOPROXY GOMODCACHE="$tmp/cache" GOFLAGS="-modcacherw -trimpath" GOWORK=off
-export GOPRIVATE=github.com/upgradekit
-export GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0="url.file://$tmp/repo.git.insteadOf" GIT_CONFIG_VALUE_0="https://$module"
+others="file://$(go env GOMODCACHE)/cache/download,$(go env GOPROXY)"
+export GOPROXY="$others" GOFLAGS="-modcacherw -trimpath" GOWORK=off GONOSUMDB=github.com/upgradekit
 
-mkdir "$tmp/user"
-cd "$tmp/user"
-go mod init example.com/user 2>/dev/null
-cat >main.go <<GO
-package main
+from_git() {
+  export GOMODCACHE="$tmp/git-cache" GONOPROXY=github.com/upgradekit
+  export GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0="url.file://$tmp/repo.git.insteadOf" GIT_CONFIG_VALUE_0="https://$module"
+}
 
-import (
-	"fmt"
+# use DIR MODULE@VERSION PACKAGE EXPRESSION builds and runs a new module that prints the expression.
+use() {
+  mkdir "$tmp/$1" && cd "$tmp/$1"
+  go mod init example.com/user 2>/dev/null
+  printf 'package main\n\nimport (\n\t"fmt"\n\n\t"%s"\n)\n\nfunc main() { fmt.Println(%s) }\n' "$3" "$4" >main.go
+  go get "$2"
+  go mod tidy
+  go run .
+}
 
-	"$module/semverx"
-	"$module/skew"
+use_root() {
+  use "$1" "$module@$2" "$module/skew" 'skew.ValidateGKE("1.30") == nil'
+  if grep k8s.io go.sum; then
+    echo "The root module must not bring in Kubernetes." >&2
+    exit 1
+  fi
+  GOBIN="$PWD" go install "$module/examples/preflight@$2"
+  ./preflight | grep '^Target:'
+}
+
+(from_git; use_root from-git main)
+echo "The root module works from a git URL."
+
+version=$(sed -n "s|.*$module \(v[^ ]*\).*|\1|p" "$tmp/from-git/go.mod")
+(
+  export GOMODCACHE="$tmp/zip-cache" GONOPROXY=none GOVCS='*:off' GOPROXY="file://$tmp/git-cache/cache/download,$others"
+  use_root from-zip "$version"
 )
+echo "The root module works from a module zip."
 
-func main() { fmt.Println(skew.GKE().CheckNode(semverx.MustParse("1.27.1"), semverx.MustParse("1.30.1"))) }
-GO
-go get "$module@main"
-go mod tidy
-go run . | grep 'too old'
-if grep k8s.io go.sum; then
-  echo "The root module must not bring in Kubernetes." >&2
-  exit 1
-fi
-echo "Installed from a git URL."
+# Here kube's replace line is ignored, so this builds against the root version that its go.mod requires.
+(from_git; use kube "$module/kube@main" "$module/kube" kube.ConditionMigrated)
+echo "The kube module works from a git URL."

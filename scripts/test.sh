@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Runs every test, under the race detector. Arguments go to "go test".
+# Runs every test of both modules, under the race detector. Arguments go to "go test".
+# The tests of kube find their own API server: see CONTRIBUTING.md.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -10,3 +11,5 @@ if [ "$(go env CGO_ENABLED)" != 1 ] && [ "$(go env GOOS)" != darwin ]; then
 fi
 
 go test "$race" "$@" ./...
+# One package at a time, as each starts a server.
+go -C kube test "$race" -p 1 -timeout 30m "$@" ./...
