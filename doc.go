@@ -15,7 +15,9 @@
 //     bundle from a catalog.
 //   - [github.com/upgradekit/upgradekit/rollout] decides which pods may restart.
 //
-// The packages are pure: they use no clock, network or log, never change their
+// The module github.com/upgradekit/upgradekit/kube has adapters for controller-runtime.
+//
+// The packages here are pure: they use no clock, network or log, never change their
 // arguments, and are safe for concurrent use.
 //
 // # Refusals

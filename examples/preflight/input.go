@@ -19,7 +19,7 @@ const maxFile = 256 << 20
 
 // eachObject visits the documents of a file, or the items of those that are lists.
 func eachObject(o options, name string, visit func(document.Node) error) error {
-	f, err := o.open(name)
+	f, err := open(name, o.sampleCluster)
 	if err != nil {
 		return err
 	}

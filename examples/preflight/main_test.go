@@ -63,6 +63,8 @@ func TestGolden(t *testing.T) {
 		code int
 	}{
 		"sample":         {"", 0},
+		"sample-json":    {"-o json", 0},
+		"blocked":        {"-to latest -operator vault/stable@1.2.0", 1},
 		"default-alias":  {"-channel stable -to - -o json", 0},
 		"not-offered":    {"-to 1.40", 1},
 		"check-only":     {eks, 1},
@@ -85,7 +87,7 @@ func TestGolden(t *testing.T) {
 
 func TestDocsShowTheSample(t *testing.T) {
 	_, stdout, _ := invoke()
-	assert.Contains(t, read(t, "../../docs/preflight.md"), stdout)
+	assert.Contains(t, read(t, "../../README.md"), stdout)
 }
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {

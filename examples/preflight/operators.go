@@ -1,0 +1,121 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/upgradekit/upgradekit"
+	"github.com/upgradekit/upgradekit/predicates"
+	"github.com/upgradekit/upgradekit/predicates/fbc"
+	"github.com/upgradekit/upgradekit/predicates/graph"
+	"github.com/upgradekit/upgradekit/semverx"
+)
+
+// operator is an installed operator, and where it gets to.
+type operator struct {
+	Package string          `json:"package"`
+	Channel string          `json:"channel"`
+	From    semverx.Version `json:"from"`
+	Path    []string        `json:"path"`
+	// Stranded says why Path does not end at the channel's best version.
+	Reason   string `json:"reason,omitzero"`
+	Stranded string `json:"stranded,omitzero"`
+
+	bundles []*predicates.Bundle
+	query   predicates.Query
+}
+
+type operatorHop struct {
+	Package string          `json:"package"`
+	To      semverx.Version `json:"to"`
+	Why     string          `json:"why"`
+}
+
+// readOperators also returns the problems that the catalog has with their packages.
+func readOperators(o options) (operators []operator, problems []error, err error) {
+	if o.catalog == "" {
+		return nil, nil, nil
+	}
+	fsys := os.DirFS(o.catalog)
+	if o.sampleExtras {
+		fsys, _ = fs.Sub(sample, o.catalog) // The name is valid.
+	}
+	catalog, err := fbc.Load(fsys, fbc.Options{})
+	if err != nil {
+		return nil, nil, fmt.Errorf("-catalog %s: %w", o.catalog, err)
+	}
+	problems = catalog.Problems
+	for _, spec := range o.operators {
+		op, err := parseOperator(spec, catalog)
+		if err != nil {
+			return nil, nil, fmt.Errorf("-operator %s: %w", spec, err)
+		}
+		if !slices.ContainsFunc(operators, func(other operator) bool { return other.Package == op.Package }) {
+			problems = append(problems, catalog.Packages[op.Package].Problems...)
+		}
+		operators = append(operators, op)
+	}
+	return operators, problems, nil
+}
+
+func parseOperator(spec string, catalog *fbc.Catalog) (op operator, err error) {
+	name, version, ok := strings.Cut(spec, "@")
+	if !ok {
+		return op, errors.New("want package[/channel]@version")
+	}
+	if op.From, err = semverx.Parse(version); err != nil {
+		return op, err
+	}
+	op.Package, op.Channel, _ = strings.Cut(name, "/")
+	if pkg := catalog.Packages[op.Package]; pkg != nil {
+		op.Channel = cmp.Or(op.Channel, pkg.DefaultChannel)
+	}
+	op.Path, op.bundles = []string{}, catalog.Bundles()
+	op.query = predicates.Query{Package: op.Package, Channels: []string{op.Channel}}
+	if _, err := predicates.Resolve(op.bundles, op.query); err != nil {
+		return op, err
+	}
+	installed, err := predicates.Installed{Version: op.From}.Lookup(op.bundles, op.Package)
+	if errors.Is(err, predicates.ErrNoMatch) {
+		// It has left the catalog. Edges may still name it, in the usual way.
+		installed, err = predicates.Installed{Name: op.Package + ".v" + strings.TrimPrefix(version, "v"), Version: op.From}, nil
+	}
+	op.query.Installed = &installed
+	return op, err
+}
+
+// follow finds the path under the last stage's Kubernetes, and puts each hop at
+// the first stage that allows it. Taking the best hop at each stage instead could
+// lead into a dead end.
+func (op *operator) follow(stages []stage) {
+	q := op.query
+	q.Require = predicates.RunsOnKubernetes(stages[len(stages)-1].kubernetes)
+	hops, _ := graph.Path(op.bundles, q) // Nearest, below, says why there is none.
+	at, last := 0, op.query.Installed.Name
+	for _, h := range hops {
+		for predicates.RunsOnKubernetes(stages[at].kubernetes)(h.To) != nil {
+			at++
+		}
+		why := "it " + map[string]string{"replaces": "replaces", "skips": "skips", "skipRange": "has a skipRange for"}[h.Via] + " " + last
+		if at > 0 && !h.To.MinKubeVersion.IsZero() {
+			why += ", and needs Kubernetes " + h.To.MinKubeVersion.String()
+		}
+		stages[at].operators = append(stages[at].operators, operatorHop{op.Package, h.To.Version, why})
+		op.Path, last = append(op.Path, h.To.Version.String()), h.To.Name
+	}
+
+	anywhere := op.query
+	anywhere.Policy = predicates.PolicyNoDowngrade
+	best, err := predicates.Resolve(op.bundles, anywhere)
+	if err == nil {
+		_, err = graph.Nearest(op.bundles, q, predicates.Where(best.Bundle.Installed().Is, "it is not the best"))
+	}
+	if err != nil {
+		op.Reason, op.Stranded = upgradekit.Reason(err), err.Error()
+	}
+}
