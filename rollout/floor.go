@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"fmt"
+	"maps"
 )
 
 // Group is a shard, a partition or a role.
@@ -12,7 +13,7 @@ type Group struct {
 	Members, Lagging []string
 	// Size is the number of copies wanted. It is taken to be at least len(Members).
 	Size int
-	// Min is the number of live members to keep.
+	// Min is the number of live members to keep. With 0 the group holds no one.
 	Min int
 }
 
@@ -44,7 +45,9 @@ func Quorum(name string, voters, lagging Selector) Guard {
 			}
 		}
 		need, lowered := p.floor(size/2+1, size)
-		if lowered {
+		if size == 0 && len(r.members) > 0 {
+			r.warn("NoVoters", "the selector of voters matches no member, so this guard holds no one")
+		} else if lowered {
 			r.warn("FloorLowered", "a quorum of %d cannot survive a restart, so it is lowered to %d", size, need)
 		}
 		return tally{
@@ -78,6 +81,7 @@ type floors struct {
 	groups []groupSize
 	holder map[string]int32 // numbers the members that the groups name
 	ids    []string         // by that number
+	strays map[string]bool  // said to lag, and perhaps in no group
 	// Holder h has copies[offsets[h]:offsets[h+1]].
 	offsets []int32
 	copies  []shardCopy
@@ -101,7 +105,7 @@ func indexGroups(groups []Group) (f *floors, fault string) {
 	if total > maxCopies || len(groups) > maxCopies {
 		return nil, fmt.Sprintf("has over %d copies", maxCopies)
 	}
-	f = &floors{names: make([]string, len(groups)), groups: make([]groupSize, len(groups)), holder: map[string]int32{}}
+	f = &floors{names: make([]string, len(groups)), groups: make([]groupSize, len(groups)), holder: map[string]int32{}, strays: map[string]bool{}}
 	byGroup := make([]shardCopy, 0, total) // here the index is the holder's
 	type progress struct{ last, count int32 }
 	var holders []progress // last is the position after its latest copy
@@ -126,6 +130,8 @@ func indexGroups(groups []Group) (f *floors, fault string) {
 		for _, id := range group.Lagging {
 			if h, ok := f.holder[id]; ok && holders[h].last > first {
 				byGroup[holders[h].last-1] |= 1
+			} else if !ok {
+				f.strays[id] = true
 			}
 		}
 	}
@@ -172,6 +178,15 @@ func (f *floors) start(r *round, p *part) tally {
 			if absent.add(id); r.hopeful {
 				add(f.copiesOf(int32(h)), 1)
 			}
+		}
+	}
+	strays := maps.Clone(f.strays)
+	for i := 0; i < len(r.members) && len(strays) > 0; i++ {
+		delete(strays, r.members[i].ID)
+	}
+	for id := range strays {
+		if _, counted := f.holder[id]; !counted {
+			absent.add(id)
 		}
 	}
 	if absent.n > 0 {

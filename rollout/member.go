@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strings"
 )
@@ -115,10 +116,16 @@ func (a ordinal) compare(b ordinal) int {
 	return strings.Compare(a.id, b.id)
 }
 
+// nilSelector is what a faulty OrderLast answers, so that Plan can refuse it.
+const nilSelector = math.MinInt
+
 // OrderLast puts the members that s selects after all others, and leaves the rest
 // of the order to then, or to [ByOrdinal] if that is nil. An order is only a
 // preference, which a held member gives up; for a rule, use [After].
 func OrderLast(s Selector, then func(a, b Member) int) func(a, b Member) int {
+	if s == nil {
+		return func(Member, Member) int { return nilSelector }
+	}
 	if then == nil {
 		then = ByOrdinal
 	}

@@ -91,6 +91,9 @@ func TestPlan(t *testing.T) {
 		{"lag passes", shard(rollout.Group{Members: ab, Lagging: ab[1:], Min: 1}), "a0 +a1", "Waiting a0=shards/BelowFloor"},
 		{"a copy that nobody holds", shard(rollout.Group{Members: ab[:1], Size: 2, Min: 1}), "a0", "Blocked a0=shards/BelowFloor"},
 		{"a holder that is not there", shard(rollout.Group{Members: ab, Min: 1}), "a0", "Waiting a0=shards/BelowFloor !shards/UnknownMember"},
+		{"a misspelled laggard", shard(rollout.Group{Members: ab, Lagging: []string{"a0.svc"}, Min: 1}), "+a0 a1", "Progressing a1 !shards/UnknownMember"},
+		{"a laggard of another group", shard(rollout.Group{Members: ab, Lagging: []string{"b0"}, Min: 1}), "+a0 a1 +b0", "Progressing a1"},
+		{"no voters", guards(rollout.Quorum("quorum", set("typo"), rollout.None)), "a0", "Progressing a0 !quorum/NoVoters"},
 		{"a single copy", shard(rollout.Group{Members: ab[:1], Min: 1}), "a0", "Progressing a0 !shards/FloorLowered"},
 		{"a copy being moved", shard(rollout.Group{Members: ab, Size: 1, Min: 1}), "a0 a1", "Progressing a1 a0=shards/BelowFloor"},
 		{"after", guards(rollout.After("tiers", rollout.All, set("a"))), "a0 +b0:Starting", "Waiting a0=tiers/NotItsTurn"},
@@ -169,6 +172,7 @@ func TestInvalid(t *testing.T) {
 	} {
 		refused(cause, guards(budget(1), g), members("a0"))
 	}
+	refused("OrderLast has a nil selector", rollout.Policy{Guards: []rollout.Guard{red}, Order: rollout.OrderLast(rollout.All, rollout.OrderLast(nil, nil))}, members("a0"))
 	refused("no guards", rollout.Policy{}, nil)
 	refused("MaxRepairs is -1", rollout.Policy{Guards: []rollout.Guard{red}, MaxRepairs: -1}, nil)
 	refused(`two members have the ID "a0"`, guards(red), members("a0 a1 a0:Down"))

@@ -152,7 +152,10 @@ func (p Policy) sorted(members []Member) ([]Member, error) {
 			return nil, refuse.With(ErrInvalid, "two members have the ID %q", id)
 		}
 	}
-	if p.Order != nil {
+	if p.Order != nil && len(members) > 0 {
+		if p.Order(members[0], members[0]) == nilSelector {
+			return nil, refuse.With(ErrInvalid, "OrderLast has a nil selector; use All or None")
+		}
 		rank := make([]int, len(members))
 		for n, i := range indexes {
 			rank[i] = n

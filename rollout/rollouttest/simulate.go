@@ -26,7 +26,7 @@ type Crash struct {
 }
 
 // Simulate plays one run of a scenario of any size, and returns its waves up to
-// the last before it is done. Every delete succeeds, and all that can recover does
+// the last before it is done, and one more if that was blocked. Every delete succeeds, and all that can recover does
 // so before the next wave. The first member that can lead does. A bad revision is
 // fixed once the rollout gets no further. The only crashes are those given.
 //
@@ -76,6 +76,10 @@ func (p *play) run(crashes []Crash) error {
 			return p.fail(err, nil)
 		}
 		if len(batch) == 0 && p.now.done() {
+			if n := len(p.waves); n > 0 && p.waves[n-1].Plan.Status == rollout.StatusBlocked {
+				// Else the story would end blocked, without what freed it.
+				p.waves = append(p.waves, Wave{Events: p.events, Cluster: p.observe(p.now), Plan: plan})
+			}
 			return nil
 		}
 		p.waves, p.events = append(p.waves, Wave{Events: p.events, Cluster: p.observe(p.now), Plan: plan}), nil

@@ -67,7 +67,9 @@ func PlanElasticsearch(p rollout.Policy, members []rollout.Member, running, want
 	if running == wanted || len(masters) > 2 {
 		return p.Plan(members)
 	}
-	// After a failed delete the cluster is red, and the rest must still follow.
-	p.Disabled = append(slices.Clip(p.Disabled), "cluster-health")
+	// Once a node has gone or is down the cluster is red, and the rest must still follow.
+	if slices.ContainsFunc(members, func(m rollout.Member) bool { return !m.Outdated || m.State != rollout.StateUp }) {
+		p.Disabled = append(slices.Clip(p.Disabled), "cluster-health")
+	}
 	return p.PlanFullRestart(members)
 }

@@ -1,6 +1,8 @@
 package recipes
 
 import (
+	"slices"
+
 	"github.com/upgradekit/upgradekit"
 	"github.com/upgradekit/upgradekit/rollout"
 	"github.com/upgradekit/upgradekit/rollout/rollouttest"
@@ -11,7 +13,7 @@ import (
 // failover is under way, primary is empty.
 func Postgres(instances, lagging []string, primary string) rollout.Policy {
 	var failover error
-	if primary == "" {
+	if !slices.Contains(instances, primary) {
 		failover = upgradekit.Refuse("NoPrimary", "there is no primary")
 	}
 	return rollout.Policy{Guards: []rollout.Guard{
