@@ -48,7 +48,7 @@ func (a API) validate() error {
 
 // PatchStatus calls change, and writes what that changed in obj's status, if
 // anything. The write is locked on obj's resourceVersion, and fails for a field
-// that the CRD lacks. On success obj is as stored.
+// that the CRD lacks. On success obj is as stored, and else as it was.
 //
 // RBAC: patch on the resource's status.
 func (a API) PatchStatus(ctx context.Context, obj client.Object, change func()) error {
@@ -59,7 +59,11 @@ func (a API) PatchStatus(ctx context.Context, obj client.Object, change func()) 
 	if change(); equality.Semantic.DeepEqual(before, obj) {
 		return nil
 	}
-	return a.Client.Status().Patch(ctx, obj, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}), strict)
+	err := a.Client.Status().Patch(ctx, obj, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}), strict)
+	if err != nil {
+		overwrite(obj, before) // Else a second try would find nothing to write.
+	}
+	return err
 }
 
 // strict makes the server refuse a field that it would otherwise drop with a warning.

@@ -46,13 +46,15 @@ func keepUnknown(path string, wanted, known, stored any) error {
 }
 
 // keepUnknownItems pairs each wanted item with the one it came from: an equal one,
-// else one of the same name, else the one in its place.
+// else one of the same name, else, among those without names, the one in its place.
 func keepUnknownItems(path string, wanted, known, stored []any) error {
 	source, used := map[int]int{}, map[int]bool{}
 	for _, same := range []func(i, j int) bool{
 		func(i, j int) bool { return reflect.DeepEqual(wanted[i], known[j]) },
 		func(i, j int) bool { return nameOf(wanted[i]) != "" && nameOf(wanted[i]) == nameOf(known[j]) },
-		func(i, j int) bool { return i == j && len(wanted) == len(known) },
+		func(i, j int) bool {
+			return i == j && len(wanted) == len(known) && nameOf(wanted[i]) == nameOf(known[j])
+		},
 	} {
 		for i := range wanted {
 			for j := range known {

@@ -28,7 +28,8 @@ var ErrNotObserved = upgradekit.Refuse("NotObserved", "not yet observed by its c
 // A pod is Up once it has been ready for minReadySeconds. It is Down if it
 // crash-loops, cannot pull its image or be scheduled, or has been unready for
 // DownAfter, and else Starting. It is Gone if it is terminating, missing or about
-// to be scaled away. The error wraps [ErrNotObserved] or [ErrInvalid], or is the
+// to be scaled away, but Down if it is missing behind a Down pod of an OrderedReady
+// set. The error wraps [ErrNotObserved] or [ErrInvalid], or is the
 // server's.
 func (r Roller) Members(ctx context.Context, sets ...*appsv1.StatefulSet) ([]rollout.Member, error) {
 	if err := r.validate(sets); err != nil {
@@ -40,9 +41,8 @@ func (r Roller) Members(ctx context.Context, sets ...*appsv1.StatefulSet) ([]rol
 
 // observation is some sets at one moment.
 type observation struct {
-	members   []rollout.Member
-	pods      map[string]*corev1.Pod
-	revisions []string // sorted
+	members []rollout.Member
+	pods    map[string]*corev1.Pod
 }
 
 func (r Roller) observeLive(ctx context.Context, sets []*appsv1.StatefulSet) (observation, error) {
@@ -80,15 +80,15 @@ func (r Roller) observe(ctx context.Context, from client.Reader, sets []*appsv1.
 				pods[pod.Name], o.pods[pod.Name] = pod, pod
 			}
 		}
-		o.members, o.revisions = append(o.members, r.membersOf(set, pods)...), append(o.revisions, set.Status.UpdateRevision)
+		o.members = append(o.members, r.membersOf(set, pods)...)
 	}
-	slices.Sort(o.revisions)
 	return o, nil
 }
 
 // membersOf empties pods.
 func (r Roller) membersOf(set *appsv1.StatefulSet, pods map[string]*corev1.Pod) []rollout.Member {
 	var members []rollout.Member
+	behindDown := false // OrderedReady creates no pod while one below it is stuck.
 	start := ptr.Deref(set.Spec.Ordinals, appsv1.StatefulSetOrdinals{}).Start
 	for i := range ptr.Deref(set.Spec.Replicas, 1) {
 		m := rollout.Member{ID: fmt.Sprintf("%s-%d", set.Name, start+i), State: rollout.StateGone}
@@ -98,11 +98,15 @@ func (r Roller) membersOf(set *appsv1.StatefulSet, pods map[string]*corev1.Pod) 
 			// The labels that it will have, so that selectors count it.
 			m.Labels = map[string]string{appsv1.StatefulSetPodNameLabel: m.ID, appsv1.PodIndexLabel: fmt.Sprint(start + i)}
 			maps.Copy(m.Labels, set.Spec.Template.Labels)
+			if behindDown {
+				m.State = rollout.StateDown
+			}
 		} else if m.Labels = pod.Labels; pod.DeletionTimestamp == nil {
 			m.State = r.stateOf(pod, time.Duration(set.Spec.MinReadySeconds)*time.Second)
 			m.Outdated = pod.Labels[appsv1.StatefulSetRevisionLabel] != set.Status.UpdateRevision
 		}
 		members = append(members, m)
+		behindDown = behindDown || m.State == rollout.StateDown && set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement
 	}
 	for _, name := range slices.Sorted(maps.Keys(pods)) {
 		members = append(members, rollout.Member{ID: name, State: rollout.StateGone, Labels: pods[name].Labels})

@@ -67,7 +67,9 @@ func (m Migrator[T]) Migrate(ctx context.Context, obj T) (migrate.Result[T], err
 	switch statusErr := m.mirror(ctx, &res, migratedCondition(res, err)); {
 	case errors.Is(statusErr, migrate.ErrGone):
 		res.Outcome, res.Why, err = migrate.OutcomeGone, migrate.ErrGone.Error(), nil
-	case statusErr != nil:
+	case errors.Is(statusErr, errMovedOn) && err == nil:
+		res.Outcome, res.Why, res.RetryAfter = migrate.OutcomeWaiting, statusErr.Error(), time.Second
+	case statusErr != nil && !errors.Is(statusErr, errMovedOn):
 		err = errors.Join(err, fmt.Errorf("writing the status: %w", statusErr))
 		res.Outcome, res.Why = migrate.OutcomeFailed, err.Error()
 	}
@@ -84,6 +86,8 @@ func (m Migrator[T]) validate() error {
 func untouchable(o migrate.Outcome) bool {
 	return o == migrate.OutcomeSkipped || o == migrate.OutcomeAhead || o == migrate.OutcomeGone
 }
+
+var errMovedOn = errors.New("someone else has changed the marker since")
 
 // mirror writes the status, and puts the stored object in res.
 func (m Migrator[T]) mirror(ctx context.Context, res *migrate.Result[T], c metav1.Condition) error {
@@ -111,7 +115,7 @@ func (m Migrator[T]) mirror(ctx context.Context, res *migrate.Result[T], c metav
 		case errors.Is(err, migrate.ErrGone):
 			return invalid("the resource has no status subresource")
 		case cfg.GetMarker(stored) != marker:
-			return nil // Someone else has moved it on, so this news is stale.
+			return errMovedOn
 		}
 		res.Object = stored
 		return err

@@ -161,7 +161,7 @@ func TestWhatTheStepDidNotTouchSurvives(t *testing.T) {
 		a + `,{"port":9,"weight":6}`:            func(p []Port) []Port { return []Port{p[0], {"", 9}} },
 		`{"port":3},` + a + "," + b:             func(p []Port) []Port { return append([]Port{{"", 3}}, p...) },
 		b:                                       func(p []Port) []Port { return p[1:] },
-		"lossy":                                 func([]Port) []Port { return []Port{{"", 9}} },
+		"lossy":                                 func(p []Port) []Port { return []Port{{"b", 9}, p[1]} },
 	} {
 		w := oldWidget(t, ns)
 		merge(t, w, `{"spec":{"legacy":"kept","ports":[`+a+","+b+`]}}`)
@@ -251,6 +251,28 @@ func TestRestoredReplacedAndDeleted(t *testing.T) {
 	require.NoError(t, admin.Delete(t.Context(), w))
 	mustProceed(t, m, w)
 	assert.Equal(t, "[]  1.0.0 none\n", summary(t, w))
+}
+
+func TestOvertakenBeforeTheStatus(t *testing.T) {
+	w, n := oldWidget(t, namespace(t)), 0
+	proceed, result, err := migrator(t, aroundWrites(func(write func() error) error {
+		if n++; n == 2 {
+			merge(t, w, `{"metadata":{"annotations":{"`+markerKey+`":"3.0.0"}}}`)
+		}
+		return write()
+	})).Reconcile(t.Context(), w)
+	require.NoError(t, err)
+	assert.False(t, proceed)
+	assert.Positive(t, result.RequeueAfter)
+	assert.Equal(t, "[] 3.0.0 1.0.0 none\n", summary(t, w))
+}
+
+func TestPatchStatusCanBeRetried(t *testing.T) {
+	w := oldWidget(t, namespace(t))
+	set := func() { w.Status.Version = "2.0.0" }
+	require.Error(t, apiOf(aroundWrites(func(func() error) error { return errors.New("reset") })).PatchStatus(t.Context(), w, set))
+	require.NoError(t, apiOf(admin).PatchStatus(t.Context(), w, set))
+	assert.Equal(t, "2.0.0", get(t, w, &Widget{}).Status.Version)
 }
 
 func TestUnstructured(t *testing.T) {

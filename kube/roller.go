@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -19,24 +18,15 @@ import (
 	"github.com/upgradekit/upgradekit/rollout"
 )
 
-// The annotations on the owner of the StatefulSets.
-const (
-	// DisabledGuardsAnnotation is set by people, to guard names with commas, or "*".
-	DisabledGuardsAnnotation = "upgradekit.github.io/disabled-guards"
-	// FullRestartAnnotation is set by [Roller] while a full restart is under way,
-	// to the sorted revisions that it is for, with commas.
-	FullRestartAnnotation = "upgradekit.github.io/full-restart"
-)
-
 // Roller restarts the pods of OnDelete StatefulSets, as a [rollout.Policy] allows.
 // It keeps no state, but only one process at a time may roll the same sets.
 //
 // It plans from the cache first. If that plan would restart anything, it reads the
-// sets and pods from the server and plans again, so a stale cache never leads to a
+// owner, sets and pods from the server and plans again, so a stale cache never leads to a
 // delete. Each delete names the pod's UID and resourceVersion.
 //
-// RBAC: get on statefulsets; list, watch and delete on pods; and for a full
-// restart, patch on the owner's resource.
+// RBAC: get on statefulsets; list, watch and delete on pods; get on the owner's
+// resource, and for a full restart patch.
 type Roller struct {
 	API API
 	// DownAfter is how long a pod may be unready before it counts as Down. The
@@ -65,7 +55,7 @@ func (r Roller) Roll(ctx context.Context, owner client.Object, policy rollout.Po
 // RestartAll is like [Roller.Roll], but deletes all outdated pods or none.
 //
 // It first sets the owner's [FullRestartAnnotation], and updates owner in place. If
-// it is then cut short, the next call deletes the rest without asking the hooks or
+// it is cut short after a delete, the next call deletes the rest without asking the hooks or
 // any guard that is not Always, since a cluster that is half down would fail them.
 func (r Roller) RestartAll(ctx context.Context, owner client.Object, policy rollout.Policy, sets ...*appsv1.StatefulSet) (RolloutResult, error) {
 	return (&attempt{Roller: r, owner: owner, policy: policy, sets: sets, full: true}).run(ctx)
@@ -97,7 +87,7 @@ func (a *attempt) run(ctx context.Context) (RolloutResult, error) {
 	}
 	a.policy.Disabled = slices.Concat(a.policy.Disabled, rollout.ParseDisabled(a.owner.GetAnnotations()[DisabledGuardsAnnotation]))
 	err := a.carryOut(ctx)
-	if errors.Is(err, ErrNotObserved) {
+	if errors.Is(err, ErrNotObserved) || errors.Is(err, errStaleOwner) {
 		a.result, err = RolloutResult{Status: rollout.StatusWaiting, Why: err.Error()}, nil
 	}
 	a.result.explain(a.seen.members)
@@ -106,9 +96,14 @@ func (a *attempt) run(ctx context.Context) (RolloutResult, error) {
 }
 
 func (a *attempt) carryOut(ctx context.Context) error {
-	live := func() (observation, error) { return a.observeLive(ctx, a.sets) }
+	live := func() (observation, error) {
+		if err := a.checkOwner(ctx); err != nil {
+			return observation{}, err
+		}
+		return a.observeLive(ctx, a.sets)
+	}
 	batch, err := a.plan(func() (observation, error) { return a.observe(ctx, a.API.Client, a.sets) })
-	_, marked := a.owner.GetAnnotations()[FullRestartAnnotation]
+	marked := a.marked()
 	if err == nil && (len(batch) > 0 || marked) {
 		batch, err = a.plan(live)
 	}
@@ -116,7 +111,7 @@ func (a *attempt) carryOut(ctx context.Context) error {
 		return err
 	}
 	if marked && (!a.resuming || !slices.ContainsFunc(a.seen.members, func(m rollout.Member) bool { return m.Outdated })) {
-		if err := a.markFullRestart(ctx, ""); err != nil {
+		if err := a.markFullRestart(ctx, nil); err != nil {
 			return err
 		}
 	}
@@ -126,7 +121,7 @@ func (a *attempt) carryOut(ctx context.Context) error {
 		}
 	}
 	if len(batch) > 0 && a.full {
-		if err := a.markFullRestart(ctx, strings.Join(a.seen.revisions, ",")); err != nil {
+		if err := a.markFullRestart(ctx, a.setNames()); err != nil {
 			return err
 		}
 	}
@@ -144,7 +139,8 @@ func (a *attempt) plan(observe func() (observation, error)) (batch []*corev1.Pod
 		return nil, err
 	}
 	members, decide := a.seen.members, a.policy.Plan
-	a.resuming = a.owner.GetAnnotations()[FullRestartAnnotation] == strings.Join(a.seen.revisions, ",")
+	// While every pod is still there and outdated, nothing has begun.
+	a.resuming = a.marked() && slices.ContainsFunc(members, func(m rollout.Member) bool { return !m.Outdated })
 	if a.full || a.resuming {
 		decide = a.policy.PlanFullRestart
 	}
@@ -199,24 +195,6 @@ func (a *attempt) prepared(ctx context.Context, batch []*corev1.Pod, live func()
 		return nil, nil
 	}
 	return ready, nil
-}
-
-// markFullRestart sets the annotation, or removes it for "".
-func (a *attempt) markFullRestart(ctx context.Context, revisions string) error {
-	owner := clone(a.owner)
-	err := a.API.patch(ctx, owner, func() {
-		annotate(owner, map[string]string{FullRestartAnnotation: revisions})
-		if annotations := owner.GetAnnotations(); revisions == "" {
-			delete(annotations, FullRestartAnnotation)
-			owner.SetAnnotations(annotations)
-		}
-	})
-	if err != nil {
-		return fmt.Errorf("recording the full restart: %w", err)
-	}
-	// The reply was decoded over the copy, which is right as the patch was locked.
-	overwrite(a.owner, owner)
-	return nil
 }
 
 func (a *attempt) delete(ctx context.Context, pod *corev1.Pod) error {

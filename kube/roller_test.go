@@ -45,7 +45,7 @@ func outdatedSet(t *testing.T, n int32) frozenSet {
 	s := frozenSet{t: t, owner: oldWidget(t, ns), StatefulSet: &appsv1.StatefulSet{
 		ObjectMeta: metav1.ObjectMeta{Namespace: ns, Name: "db"},
 		Spec: appsv1.StatefulSetSpec{
-			Replicas: &n, Selector: &metav1.LabelSelector{MatchLabels: labels}, MinReadySeconds: 600,
+			Replicas: &n, Selector: &metav1.LabelSelector{MatchLabels: labels}, MinReadySeconds: 600, PodManagementPolicy: appsv1.ParallelPodManagement,
 			UpdateStrategy: appsv1.StatefulSetUpdateStrategy{Type: appsv1.OnDeleteStatefulSetStrategyType},
 			Template:       corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "db", Image: "db"}}}},
 		},
@@ -151,6 +151,8 @@ func TestRollWithAFrozenCache(t *testing.T) {
 	assert.Equal(t, "Waiting db-0=BudgetExhausted db-1=BudgetExhausted", s.try(r.Roll, budget(1)))
 
 	s.owner.Annotations = map[string]string{kube.DisabledGuardsAnnotation: "budget"}
+	assert.Equal(t, "Waiting", s.try(r.Roll, budget(1)), "the server does not have that annotation")
+	require.NoError(t, admin.Update(t.Context(), s.owner))
 	assert.Equal(t, "Progressing db-1 db-0", s.try(r.Roll, budget(1)))
 }
 
@@ -181,7 +183,7 @@ func TestHooks(t *testing.T) {
 	}
 	assert.Equal(t, "Waiting error: preparing the restart: no leader", s.try(r.Roll, budget(3)))
 
-	prepare = func() error { s.put(0, "new", corev1.PodStatus{}); return nil }
+	prepare = func() error { return admin.Delete(t.Context(), s.pod(0)) }
 	assert.Equal(t, "Waiting db-1=BudgetExhausted db-2=Draining", s.try(r.Roll, budget(2)), "a pod went away during the hook")
 
 	prepare = func() error { return nil }
@@ -195,6 +197,12 @@ func TestFullRestartResumes(t *testing.T) {
 	r := kube.Roller{API: apiOf(admin)}
 	assert.Equal(t, "Waiting db-0=Red db-1=Red db-2=Red", s.try(r.RestartAll, red))
 
+	merge(t, s.owner, `{"metadata":{"annotations":{"upgradekit.github.io/full-restart":"other"}}}`)
+	s.owner = get(t, s.owner, &Widget{})
+	refused := onDelete(func(string, func() error) error { return errors.New("forbidden") })
+	assert.Equal(t, "Waiting error: deleting pod db-2: forbidden", s.try(refused.RestartAll, budget(1)))
+	assert.Equal(t, "Waiting db-0=Red db-1=Red db-2=Red", s.try(r.Roll, red), "nothing had begun")
+
 	cutShort := onDelete(func(name string, send func() error) error {
 		if name == "db-1" {
 			return errors.New("killed")
@@ -205,7 +213,7 @@ func TestFullRestartResumes(t *testing.T) {
 
 	// The annotation is a stored format.
 	s.owner = get(t, s.owner, &Widget{})
-	assert.Equal(t, map[string]string{"upgradekit.github.io/full-restart": "new"}, s.owner.Annotations)
+	assert.Equal(t, map[string]string{"upgradekit.github.io/full-restart": "db,other"}, s.owner.Annotations)
 	r.Prepare = func(context.Context, client.Object, []*corev1.Pod) error { return errors.New("the cluster is down") }
 	assert.Equal(t, "Waiting db-0=Red db-1=Red", s.try(r.RestartAll, red.Always()))
 	assert.Equal(t, "Progressing db-1 db-0", s.try(r.Roll, red))
@@ -214,10 +222,13 @@ func TestFullRestartResumes(t *testing.T) {
 		s.put(i, "new", up)
 	}
 	assert.Equal(t, "Done", s.try(r.RestartAll, red))
-	assert.Empty(t, get(t, s.owner, &Widget{}).Annotations)
+	assert.Equal(t, "other", get(t, s.owner, &Widget{}).Annotations[kube.FullRestartAnnotation])
+}
 
-	s.put(0, "old", up)
-	merge(t, s.owner, `{"metadata":{"annotations":{"upgradekit.github.io/full-restart":"another-revision"}}}`)
-	s.owner = get(t, s.owner, &Widget{})
-	assert.Equal(t, "Waiting db-0=Red", s.try(r.RestartAll, red), "an older decision does not cover this revision")
+func TestOrderedReadyBehindADownPod(t *testing.T) {
+	s := outdatedSet(t, 3)
+	s.Spec.PodManagementPolicy = appsv1.OrderedReadyPodManagement // The field cannot change on the server.
+	s.put(1, "new", ready(corev1.ConditionFalse, time.Hour))
+	require.NoError(t, admin.Delete(t.Context(), s.pod(2)))
+	assert.Equal(t, "Blocked db-0=BudgetExhausted", s.try(kube.Roller{API: apiOf(admin)}.Roll, budget(2)))
 }

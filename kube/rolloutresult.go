@@ -66,11 +66,12 @@ func (r *RolloutResult) explain(members []rollout.Member) {
 	var parts []string
 	updated := 0
 	for _, m := range members {
-		if slices.Contains(r.Deleted, m.ID) {
+		switch {
+		case slices.Contains(r.Deleted, m.ID):
 			parts = append(parts, m.ID+" is restarting")
-		} else if m.State != rollout.StateUp {
+		case m.State != rollout.StateUp:
 			parts = append(parts, fmt.Sprintf("%s is %s", m.ID, m.State))
-		} else if !m.Outdated {
+		case !m.Outdated:
 			updated++
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/upgradekit/upgradekit/migrate"
+	"github.com/upgradekit/upgradekit/predicates"
 )
 
 // MigrationConfig returns the configuration for a registry of any Kubernetes
@@ -52,12 +53,15 @@ func annotate(obj client.Object, add map[string]string) {
 }
 
 // PodAnnotations returns a copy of obj's annotations that is safe to put in a pod
-// template. It leaves out the migration marker, the annotations that [Roller]
-// reads and writes, and kubectl's last applied configuration: a change in any of
+// template. It leaves out the migration marker, the other annotations that this
+// package reads and writes, and kubectl's last applied configuration: a change in any of
 // them would restart the pods.
 func PodAnnotations(obj client.Object, markerAnnotation string) map[string]string {
 	annotations := maps.Clone(obj.GetAnnotations())
-	for _, key := range []string{markerAnnotation, DisabledGuardsAnnotation, FullRestartAnnotation, corev1.LastAppliedConfigAnnotation} {
+	for _, key := range []string{
+		markerAnnotation, DisabledGuardsAnnotation, FullRestartAnnotation, corev1.LastAppliedConfigAnnotation,
+		predicates.VersionAnnotation, predicates.NameAnnotation, predicates.ReleaseAnnotation,
+	} {
 		delete(annotations, key)
 	}
 	if len(annotations) == 0 {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -17,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/upgradekit/upgradekit"
 	"github.com/upgradekit/upgradekit/migrate"
 )
 
@@ -71,7 +73,7 @@ func (s Sweep[T]) Run(ctx context.Context) (SweepReport, error) {
 		list.SetGroupVersionKind(gvk.GroupVersion().WithKind(gvk.Kind + "List"))
 		return list
 	}
-	last, token := "", ""
+	last, token, startedOver := "", "", false
 	for expired := 0; ; {
 		list := newList()
 		options := append(slices.Clip(s.Options), client.Limit(cmp.Or(s.PageSize, 500)), client.Continue(token))
@@ -79,12 +81,15 @@ func (s Sweep[T]) Run(ctx context.Context) (SweepReport, error) {
 		if status := (*apierrors.StatusError)(nil); errors.As(err, &status) && status.Status().Code == 410 && expired < 3 {
 			// The server may offer a token that goes on from here. Else start over.
 			token, expired = status.Status().Continue, expired+1
+			startedOver = startedOver || token == ""
 			continue
 		} else if err != nil {
 			return report, fmt.Errorf("listing %s: %w", gvk.Kind, err)
 		}
-		// The server lists in the order of keys, so this drops what was done before starting over.
-		page := slices.DeleteFunc(list.Items, func(u unstructured.Unstructured) bool { return client.ObjectKeyFromObject(&u).String() <= last })
+		page := list.Items
+		if startedOver { // The server lists in the order of keys.
+			page = slices.DeleteFunc(page, func(u unstructured.Unstructured) bool { return client.ObjectKeyFromObject(&u).String() <= last })
+		}
 		if len(page) > 0 {
 			last, expired = client.ObjectKeyFromObject(&page[len(page)-1]).String(), 0
 			s.migratePage(ctx, page, &report)
@@ -127,7 +132,14 @@ func (s Sweep[T]) migratePage(ctx context.Context, page []unstructured.Unstructu
 	}
 }
 
-func (s Sweep[T]) migrateOne(ctx context.Context, u *unstructured.Unstructured) (migrate.Outcome, error) {
+func (s Sweep[T]) migrateOne(ctx context.Context, u *unstructured.Unstructured) (outcome migrate.Outcome, err error) {
+	// The caller's functions run here, on a goroutine that nothing else guards.
+	defer func() {
+		if v := recover(); v != nil {
+			outcome, err = migrate.OutcomeFailed, upgradekit.Refuse("Panicked", "panic: %v", v)
+			log.FromContext(ctx).Error(err, "Migration", "object", client.ObjectKeyFromObject(u), "stack", string(debug.Stack()))
+		}
+	}()
 	obj, ok := client.Object(u).(T)
 	if _, whole := client.Object(s.For).(*unstructured.Unstructured); !ok || !whole {
 		obj = blank(s.For)

@@ -104,6 +104,12 @@ func TestSweepWithoutAMirror(t *testing.T) {
 	require.Len(t, report.Failures, 1)
 	assert.ErrorContains(t, report.Failures[0].Err, "does not fit")
 
+	panics := s
+	panics.Migrator.SetStatus = func(*Widget, string, metav1.Condition) { panic("nil status") }
+	report, err = panics.Run(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, 9, report.Outcomes[migrate.OutcomeFailed])
+
 	assert.ErrorIs(t, kube.Sweep[*Widget]{}.Start(t.Context()), kube.ErrInvalid)
 	ctx, cancel := context.WithCancel(t.Context())
 	s.PageSize, s.Progress = 2, func(kube.SweepReport) { cancel() }
