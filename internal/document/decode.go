@@ -150,6 +150,9 @@ func (n Node) decodeMap(v reflect.Value) error {
 	t := v.Type()
 	v.Set(reflect.MakeMap(t))
 	return n.eachKey(func(key string, value Node) error {
+		if v.Len() == maxItems {
+			return n.Errorf("%w: the map has over %d keys", ErrTooLarge, maxItems)
+		}
 		elem := reflect.New(t.Elem()).Elem()
 		if err := value.decode(elem); err != nil {
 			return err
@@ -165,6 +168,9 @@ func (n Node) decodeSlice(v reflect.Value) error {
 	}
 	v.Set(reflect.MakeSlice(v.Type(), 0, 0))
 	return n.eachItem(func(i int, item Node) error {
+		if i == maxItems {
+			return n.Errorf("%w: the list has over %d items", ErrTooLarge, maxItems)
+		}
 		v.Grow(1)
 		v.SetLen(i + 1)
 		return item.decode(v.Index(i))

@@ -17,6 +17,13 @@ const (
 
 	maxDepth = 200
 
+	// An item can be two bytes of input and cost its reader hundreds, so a limit
+	// on bytes alone does not bound memory. maxItems is for a list or map that
+	// is decoded. A YAML document is parsed whole, so it may have one mark for
+	// each bytesPerMark of its size limit.
+	maxItems     = 100_000
+	bytesPerMark = 64
+
 	// Over a whole stream, aliases may stand for aliasAllowance bytes plus
 	// aliasFactor times the YAML read so far.
 	aliasAllowance = 4 << 20
@@ -126,7 +133,11 @@ func (s *splitter) skipGap() (byte, error) {
 			n, s.afterJSON = len(b)-len(rest)+len(bom), false
 		case !s.midLine && isMarker(b):
 			n, s.afterJSON = len("---"), false
-		case len(rest) == 0 || rest[0] == '\n' || rest[0] == '#',
+		case bytes.HasPrefix(rest, newline):
+			// A run of blank lines goes at once, as far as take allows.
+			run := b[:min(int64(len(b)-len(bytes.TrimLeft(b, " \t\r\n"))), s.opts.MaxDocument)]
+			n = max(lineEnd(b), bytes.LastIndexByte(run, '\n')+1)
+		case len(rest) == 0 || rest[0] == '#',
 			bytes.HasPrefix(rest, []byte("// ")), bytes.HasPrefix(b, []byte("%YAM")):
 			if n, err = s.measure(lineEnd); err != nil {
 				return 0, err
@@ -196,6 +207,9 @@ func (s *splitter) nextYAML(bracketed bool) (Node, error) {
 	text, err := s.take(n)
 	if err != nil {
 		return Node{}, err
+	}
+	if most := max(s.opts.MaxDocument, DefaultMaxDocument) / bytesPerMark; int64(n) > most && countMarks(text) > most {
+		return Node{}, s.errorf(line, "%w: the YAML document has over %d keys, items and comments; split it, or use JSON", ErrTooLarge, most)
 	}
 	root := parseAroundBlobs(s.src, text)
 	if root == nil {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -42,6 +43,23 @@ func parseYAML(src *source, text []byte, firstLine int) (*yaml.Node, error) {
 	}
 	text, _, _ = bytes.Cut(text, newline)
 	return nil, at.Errorf("%w: %s, at or after %q", errYAMLSyntax, clip(problem), clip(strings.Trim(string(text), " \r")))
+}
+
+// countMarks counts the characters that can start a key, an item or a comment.
+// Those inside text count too: only the library could tell, and it cannot be stopped.
+func countMarks(text []byte) (marks int64) {
+	for i, c := range text {
+		switch c {
+		case ',', '[', '{', '#':
+			marks++
+		case ':', '-', '?':
+			// YAML also has line breaks beyond ASCII.
+			if i+1 == len(text) || isSpace(text[i+1]) || text[i+1] >= utf8.RuneSelf {
+				marks++
+			}
+		}
+	}
+	return marks
 }
 
 // locate splits an error of the library into a line of text, from 0, and the rest.
