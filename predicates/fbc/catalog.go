@@ -91,6 +91,7 @@ func Load(fsys fs.FS, o Options) (*Catalog, error) {
 		files  = make([][]object, len(names))
 		errs   = make([]error, len(names))
 		taken  atomic.Int64
+		items  atomic.Int64
 		failed atomic.Bool
 		wg     sync.WaitGroup
 	)
@@ -104,16 +105,21 @@ func Load(fsys fs.FS, o Options) (*Catalog, error) {
 				if i >= len(names) {
 					return
 				}
-				if files[i], errs[i] = readFile(fsys, names[i], o); errs[i] != nil {
+				files[i], errs[i] = readFile(fsys, names[i], o)
+				if errs[i] != nil || items.Add(int64(countItems(files[i]))) > maxItems {
 					failed.Store(true)
 				}
 			}
 		}()
 	}
 	wg.Wait()
-	for _, err := range errs {
+	total := 0 // counted again in order, so that the error does not depend on timing
+	for i, err := range errs {
 		if err != nil {
 			return nil, err
+		}
+		if total += countItems(files[i]); total > maxItems {
+			return nil, tooManyItems(place{file: names[i]})
 		}
 	}
 	return assemble(slices.Concat(files...))

@@ -15,6 +15,7 @@ import (
 const (
 	ignoreFile     = ".indexignore"
 	maxIgnoreBytes = 64 << 10
+	maxIgnoreRules = 500 // in force in one folder: each is tried on every name
 )
 
 // ignoreRules are the patterns in force in a folder, the outermost file's first.
@@ -57,6 +58,9 @@ func (rules ignoreRules) with(fsys fs.FS, dir string) (ignoreRules, error) {
 			rule.prefix = strings.TrimSuffix(name, ignoreFile)
 			rules = append(rules, rule)
 		}
+		if len(rules) > maxIgnoreRules {
+			return nil, place{name, i + 1}.errorf("%w: over %d patterns apply to this folder", ErrTooLarge, maxIgnoreRules)
+		}
 	}
 	return rules, nil
 }
@@ -98,19 +102,26 @@ func parseIgnoreRule(line string) (ignoreRule, error) {
 	return rule, nil
 }
 
-// ignores goes by the last rule that matches the file or a folder above it.
-// So unlike in git, a later rule can bring back a file in an ignored folder.
-func (rules ignoreRules) ignores(file string) bool {
-	for _, rule := range slices.Backward(rules) {
-		name := strings.TrimPrefix(file, rule.prefix)
-		if rule.dirOnly {
-			name = path.Dir(name)
+// match returns the number, from 1, of the last rule that matches name or a
+// folder above it. That of its folder is given, and 0 stands for none.
+func (rules ignoreRules) match(name string, isDir bool, above int) int {
+	base := path.Base(name)
+	for n := len(rules); n > above; n-- {
+		rule := rules[n-1]
+		glob, subject := rule.glob, strings.TrimPrefix(name, rule.prefix)
+		if last, ok := strings.CutPrefix(glob, "**/"); ok && !strings.Contains(last, "/") {
+			glob, subject = last, base // The library would try it at every depth.
 		}
-		for ; name != "."; name = path.Dir(name) {
-			if doublestar.MatchUnvalidated(rule.glob, name) {
-				return !rule.include
-			}
+		if (isDir || !rule.dirOnly) && doublestar.MatchUnvalidated(glob, subject) {
+			return n
 		}
 	}
-	return false
+	return above
+}
+
+// ignores goes by the last rule that matches the file or a folder above it.
+// So unlike in git, a later rule can bring back a file in an ignored folder.
+func (rules ignoreRules) ignores(file string, above int) bool {
+	n := rules.match(file, false, above)
+	return n > 0 && !rules[n-1].include
 }

@@ -32,6 +32,24 @@ type object struct {
 	notices     []notice           // of deprecations
 }
 
+// maxItems bounds what is kept of a catalog, where an item of a few bytes can
+// cost a thousand.
+const maxItems = 500_000
+
+// items is what obj counts towards maxItems.
+func (obj *object) items() int { return 1 + len(obj.entries) + len(obj.notices) + len(obj.problems) }
+
+func countItems(objs []object) (n int) {
+	for i := range objs {
+		n += objs[i].items()
+	}
+	return n
+}
+
+func tooManyItems(at place) error {
+	return at.errorf("%w: the catalog has over %d objects, entries and problems", ErrTooLarge, maxItems)
+}
+
 // entry is a channel's listing of the named bundle.
 type entry struct {
 	at    place
@@ -61,6 +79,11 @@ func readFile(fsys fs.FS, name string, o Options) ([]object, error) {
 // readObjects also returns the objects before an error.
 func readObjects(r io.Reader, file string, o Options) ([]object, error) {
 	var objs []object
+	items := 0
+	keep := func(obj object) bool {
+		objs, items = append(objs, obj), items+obj.items()
+		return items <= maxItems
+	}
 	for n, err := range document.Read(r, document.Options{Name: file}) {
 		if err != nil {
 			return objs, refusal(err)
@@ -78,7 +101,9 @@ func readObjects(r io.Reader, file string, o Options) ([]object, error) {
 			}
 			if slices.Contains([]string{schemaPackage, schemaChannel, schemaBundle, schemaDeprecations}, only.Schema) {
 				obj.problems = []error{so(refusal(err), "the object is left out")}
-				objs = append(objs, obj)
+				if !keep(obj) {
+					return objs, tooManyItems(obj.at)
+				}
 			}
 			continue
 		}
@@ -104,7 +129,9 @@ func readObjects(r io.Reader, file string, o Options) ([]object, error) {
 		default:
 			continue
 		}
-		objs = append(objs, obj)
+		if !keep(obj) {
+			return objs, tooManyItems(obj.at)
+		}
 	}
 	return objs, nil
 }
@@ -145,7 +172,9 @@ func (obj *object) readChannel(n document.Node) {
 	}
 	if obj.check(err, "channel %s is empty", quote(obj.name)) {
 		for _, item := range c.Entries {
-			obj.readEntry(item)
+			if obj.readEntry(item); obj.items() > maxItems {
+				return // The catalog will be refused.
+			}
 		}
 	}
 }

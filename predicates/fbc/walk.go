@@ -20,7 +20,7 @@ func listFiles(fsys fs.FS) ([]string, error) {
 		return nil, err
 	}
 	w := walker{fsys: fsys}
-	err = w.walk(".", []fs.FileInfo{root}, nil)
+	err = w.walk(".", []fs.FileInfo{root}, nil, 0)
 	return w.files, err
 }
 
@@ -32,8 +32,9 @@ type walker struct {
 	seen  int // names, ignored ones too: links can multiply them without a loop
 }
 
-// walk lists dir. The trail is the folders from the root down to dir.
-func (w *walker) walk(dir string, trail []fs.FileInfo, rules ignoreRules) error {
+// walk lists dir. The trail is the folders from the root down to dir, and
+// matched is what [ignoreRules.match] gave for dir.
+func (w *walker) walk(dir string, trail []fs.FileInfo, rules ignoreRules, matched int) error {
 	if len(trail)-1 > maxFolderDepth {
 		return place{file: dir}.errorf("%w: folders nest more than %d deep, or symbolic links form a loop", ErrTooLarge, maxFolderDepth)
 	}
@@ -58,10 +59,10 @@ func (w *walker) walk(dir string, trail []fs.FileInfo, rules ignoreRules) error 
 		info, err := w.stat(name, e, trail)
 		switch {
 		case err == nil && info.IsDir():
-			if err := w.walk(name, append(trail, info), rules); err != nil {
+			if err := w.walk(name, append(trail, info), rules, rules.match(name, true, matched)); err != nil {
 				return err
 			}
-		case rules.ignores(name):
+		case rules.ignores(name, matched):
 		case err != nil:
 			return err
 		default:
