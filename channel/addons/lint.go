@@ -16,8 +16,15 @@ type Finding struct {
 	Err  error
 }
 
-// maxVariants bounds the search for ties, which compares entries in pairs.
-const maxVariants = 100
+// These bound the search for ties, which compares the entries of one version in
+// pairs, at each version that their ranges name.
+const (
+	maxVariants = 100
+	maxBounds   = 400
+)
+
+// probesPerBound is how many releases [probes] returns for a version in a range.
+const probesPerBound = 4
 
 // Lint returns the faults in f, by name. [channel.ErrMalformed] is for a bad
 // name, version or range, and for a range that no Kubernetes release satisfies.
@@ -34,7 +41,7 @@ func (f File) Lint() []Finding {
 			case err != nil:
 				report(err)
 			case !slices.ContainsFunc(probes(e.kubernetes), e.runsOn):
-				report(refuse.With(channel.ErrMalformed, "entry %d: kubernetesVersion %q contains no release", i+1, e.kubernetes))
+				report(refuse.With(channel.ErrMalformed, "entry %d: kubernetesVersion %.160q contains no release", i+1, e.kubernetes))
 			default:
 				good = append(good, numbered{e, i + 1})
 			}
@@ -65,10 +72,19 @@ func ties(variants []numbered) []error {
 	if len(variants) > maxVariants {
 		return []error{refuse.With(channel.ErrTooLarge, "%d entries have %s, and at most %d are checked for ties", len(variants), version, maxVariants)}
 	}
+	if len(variants) == 1 {
+		return nil
+	}
+	points, bounds := make([][]semverx.Version, len(variants)), 0
+	for i, e := range variants {
+		points[i] = probes(e.kubernetes)
+		bounds += len(points[i]) / probesPerBound
+	}
+	if bounds > maxBounds {
+		return []error{refuse.With(channel.ErrTooLarge, "the ranges of the entries that have %s name %d versions, and at most %d are checked for ties", version, bounds, maxBounds)}
+	}
 	var errs []error
-	points := make([][]semverx.Version, len(variants))
 	for j, later := range variants {
-		points[j] = probes(later.kubernetes)
 		for i, earlier := range variants[:j] {
 			common := slices.DeleteFunc(slices.Concat(points[i], points[j]), func(v semverx.Version) bool { return !earlier.runsOn(v) || !later.runsOn(v) })
 			if len(common) == 0 {
