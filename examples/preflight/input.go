@@ -17,6 +17,12 @@ import (
 // maxFile leaves 50 kB for each node of the largest supported cluster.
 const maxFile = 256 << 20
 
+// maxChannels bounds the search for a repeated channel. GKE has four.
+const maxChannels = 100
+
+// maxPools bounds the table, which has a column for each pool and rows for each too.
+const maxPools = 1000
+
 // eachObject visits the documents of a file, or the items of those that are lists.
 func eachObject(o options, name string, visit func(document.Node) error) error {
 	f, err := open(name, o.sampleCluster)
@@ -74,7 +80,7 @@ func readCluster(o options) (cluster skew.Cluster, note string, err error) {
 		if client, err := semverx.Parse(text); err == nil && client.Major() == cluster[0].Version.Major() {
 			cluster = append(cluster, skew.Member{Name: "kubectl", Component: skew.Kubectl, Version: client})
 		} else if text != "" {
-			note = fmt.Sprintf("kubectl is not checked: %q is not a Kubernetes version", text)
+			note = fmt.Sprintf("kubectl is not checked: %.100q is not a Kubernetes version", text)
 		}
 		return nil
 	})
@@ -111,11 +117,18 @@ func addNodes(pools map[skew.Member]bool, n document.Node, defaultKind string) e
 	case "node":
 		version := v.Status.NodeInfo.KubeletVersion
 		if version.IsZero() {
-			return n.Errorf("node %q has no status.nodeInfo.kubeletVersion", v.Metadata.Name)
+			return n.Errorf("node %.253q has no status.nodeInfo.kubeletVersion", v.Metadata.Name)
 		}
 		pools[skew.Member{Name: poolOf(v.Metadata.Labels), Component: skew.Kubelet, Version: version}] = true
+		if len(pools) > maxPools {
+			return n.Errorf("%w: over %d node pools, counting each version in a pool as one", document.ErrTooLarge, maxPools)
+		}
 		return nil
 	case "list", "nodelist":
+		if defaultKind != "" {
+			// Each level would scan all that is inside it again.
+			return n.Errorf("a list inside a list: %s", want)
+		}
 		if len(v.Items) == 0 {
 			return n.Errorf("the list has no nodes: leave out -nodes if the cluster has none")
 		}
@@ -132,7 +145,7 @@ func addNodes(pools map[skew.Member]bool, n document.Node, defaultKind string) e
 		// kubectl prints the kind after the items, so this also catches YAML that was cut short.
 		return n.Errorf("no kind: %s", want)
 	}
-	return n.Errorf("kind is %q: %s", v.Kind, want)
+	return n.Errorf("kind is %.64q: %s", v.Kind, want)
 }
 
 // poolOf finds the pool's label in any letter case, like every other key.
@@ -195,10 +208,12 @@ func mergeConfig(config *skew.ServerConfig, n document.Node) error {
 		switch i := slices.IndexFunc(config.Channels, func(d skew.ChannelConfig) bool { return strings.EqualFold(d.Channel, c.Channel) }); {
 		case c.Channel == "":
 			return item.Errorf("no channel name: want the output of gcloud container get-server-config")
+		case i < 0 && len(config.Channels) == maxChannels:
+			return item.Errorf("%w: over %d channels", document.ErrTooLarge, maxChannels)
 		case i < 0:
 			config.Channels = append(config.Channels, c)
 		case !agree(&config.Channels[i], c):
-			return item.Errorf("channel %q appears again, with other versions", c.Channel)
+			return item.Errorf("channel %.64q appears again, with other versions", c.Channel)
 		}
 	}
 	return nil

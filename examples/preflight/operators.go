@@ -73,7 +73,10 @@ func parseOperator(spec string, catalog *fbc.Catalog) (op operator, err error) {
 	}
 	op.Package, op.Channel, _ = strings.Cut(name, "/")
 	if pkg := catalog.Packages[op.Package]; pkg != nil {
-		op.Channel = cmp.Or(op.Channel, pkg.DefaultChannel)
+		if op.Channel = cmp.Or(op.Channel, pkg.DefaultChannel); op.Channel == "" {
+			// The catalog has a problem for every package without a default.
+			return op, fmt.Errorf("the package has no default channel, so give package/channel@version; the first of its problems: %w", cmp.Or(pkg.Problems...))
+		}
 	}
 	op.Path, op.bundles = []string{}, catalog.Bundles()
 	op.query = predicates.Query{Package: op.Package, Channels: []string{op.Channel}}

@@ -1,0 +1,44 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestOutsizeInputGetsAShortError(t *testing.T) {
+	long := strings.Repeat("x", 10_000)
+	var channels, pools strings.Builder
+	for i := range maxChannels + 1 {
+		fmt.Fprintf(&channels, "- channel: c%d\n", i)
+	}
+	for i := range maxPools + 1 {
+		fmt.Fprintf(&pools, "- {kind: Node, status: {nodeInfo: {kubeletVersion: 1.29.%d}}}\n", i)
+	}
+	for _, tt := range []struct{ flag, text, want string }{
+		{"-nodes", "kind: " + long, "kind is"},
+		{"-nodes", "kind: Node\nmetadata: {name: " + long + "}", "has no status"},
+		{"-nodes", "{kind: List, items: [{kind: List, items: [{}]}]}", "a list inside a list"},
+		{"-nodes", pools.String(), ":1001: [1000]: too large: over 1000 node pools"},
+		{"-server-config", "channels:\n" + channels.String(), ":102: channels[100]: too large: over 100 channels"},
+	} {
+		code, _, stderr := invoke("-kubectl-version", "sample/version.yaml", tt.flag, write(t, tt.text))
+		assert.Equal(t, 2, code)
+		assert.Contains(t, stderr, tt.want)
+		assert.Less(t, len(stderr), 600)
+	}
+}
+
+func TestBadDefaultChannelIsNamed(t *testing.T) {
+	dir := t.TempDir()
+	text := strings.Replace(read(t, "sample/catalog/vault.yaml"), "defaultChannel: stable", "defaultChannel: Stable", 1)
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "vault.yaml"), []byte(text), 0o600))
+	code, _, stderr := invoke("-catalog", dir, "-operator", "vault@1.1.0")
+	assert.Equal(t, 2, code)
+	assert.Contains(t, stderr, `vault.yaml:1: defaultChannel "Stable" is not a channel`)
+}
