@@ -1,0 +1,87 @@
+// Package controller is the example operator's reconciler, and its wiring into a
+// manager.
+package controller
+
+import (
+	"context"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/upgradekit/upgradekit/kube"
+	"github.com/upgradekit/upgradekit/kube/examples/operator/api"
+	"github.com/upgradekit/upgradekit/kube/examples/operator/migrations"
+	"github.com/upgradekit/upgradekit/rollout"
+)
+
+// +kubebuilder:rbac:groups=example.com,resources=ensembles,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups=example.com,resources=ensembles/status,verbs=patch
+// +kubebuilder:rbac:groups=apps,resources=statefulsets,verbs=get;list;watch;create;patch
+// +kubebuilder:rbac:groups="",resources=pods,verbs=list;watch;delete
+// +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
+
+// Reconciler migrates an Ensemble and rolls its pods. It keeps no state.
+type Reconciler struct {
+	api      kube.API
+	migrator kube.Migrator[*api.Ensemble]
+}
+
+// NewReconciler returns a reconciler that works through a.
+func NewReconciler(a kube.API) (*Reconciler, error) {
+	registry, err := migrations.New()
+	if err != nil {
+		return nil, err
+	}
+	return &Reconciler{api: a, migrator: kube.Migrator[*api.Ensemble]{API: a, Registry: registry, SetStatus: setMigrated}}, nil
+}
+
+// Reconcile takes e one step towards its spec. It writes nothing if e is there.
+func (r *Reconciler) Reconcile(ctx context.Context, e *api.Ensemble) (reconcile.Result, error) {
+	if e.DeletionTimestamp != nil {
+		return reconcile.Result{}, nil // The garbage collector takes the StatefulSet.
+	}
+
+	// Migrate first, so that the rest only ever sees today's fields.
+	if proceed, result, err := r.migrator.Reconcile(ctx, e); !proceed {
+		return result, err
+	}
+
+	// The set is OnDelete, so a new template restarts nothing by itself.
+	set, err := r.applyStatefulSet(ctx, e)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+
+	// Delete the outdated pods that every guard lets go.
+	policy := rollout.Policy{Guards: []rollout.Guard{
+		rollout.Budget("budget", rollout.Count(int(e.Spec.MaxUnavailable)), rollout.All),
+		rollout.Quorum("quorum", rollout.All, rollout.None),
+	}}
+	rolled, err := kube.Roller{API: r.api}.Roll(ctx, e, policy, set)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+
+	// A conflict means that a newer e is on its way, and with it another reconcile.
+	err = r.api.PatchStatus(ctx, e, func() { setProgress(e, rolled.Condition()) })
+	if err != nil && !apierrors.IsConflict(err) {
+		return reconcile.Result{}, err
+	}
+	return reconcile.Result{RequeueAfter: rolled.RequeueAfter}, nil
+}
+
+func setMigrated(e *api.Ensemble, version string, migrated metav1.Condition) {
+	e.Status.OperatorVersion = version
+	setProgress(e, migrated)
+	// Else the resource would look ready until the first rollout is reported.
+	if meta.FindStatusCondition(e.Status.Conditions, kube.ConditionRolledOut) == nil {
+		setProgress(e, kube.RolloutResult{Status: rollout.StatusWaiting, Why: "the migration comes first"}.Condition())
+	}
+}
+
+func setProgress(e *api.Ensemble, c metav1.Condition) {
+	e.Status.ObservedGeneration = e.Generation
+	kube.SetProgress(&e.Status.Conditions, e.Generation, c)
+}

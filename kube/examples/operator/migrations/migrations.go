@@ -1,0 +1,56 @@
+// Package migrations brings an Ensemble from any earlier release of the example
+// operator to this one.
+package migrations
+
+import (
+	"context"
+	"slices"
+
+	"github.com/upgradekit/upgradekit/kube"
+	"github.com/upgradekit/upgradekit/kube/examples/operator/api"
+	"github.com/upgradekit/upgradekit/migrate"
+)
+
+const (
+	// Version is this release of the operator.
+	Version = "1.3.0"
+	// Marker is the annotation that records an Ensemble's migrations.
+	Marker = "example.com/migrated"
+)
+
+// New returns the registry.
+func New() (*migrate.Registry[*api.Ensemble], error) {
+	type step = migrate.Step[*api.Ensemble]
+	config := kube.MigrationConfig(Version, Marker, func(e *api.Ensemble) string { return e.Status.OperatorVersion })
+	return migrate.New(config,
+		// These two are repeatable, as an old manifest can be applied at any time.
+		step{ID: "size-to-replicas", Version: "1.1.0", Repeatable: true, Up: sizeToReplicas},
+		step{ID: "version-to-image", Version: "1.2.0", Repeatable: true, Up: versionToImage},
+		step{ID: "refuse-v2-storage", Version: "1.3.0", Up: refuseV2Storage},
+	)
+}
+
+func sizeToReplicas(_ context.Context, e *api.Ensemble, notes *migrate.Notes) error {
+	// If both are set, the old field came back from a manifest, and is what its owner edits.
+	if e.Spec.Size != 0 {
+		e.Spec.Replicas, e.Spec.Size = e.Spec.Size, 0
+		notes.Warnf("size is now replicas; update your manifest")
+	}
+	return nil
+}
+
+func versionToImage(_ context.Context, e *api.Ensemble, notes *migrate.Notes) error {
+	if e.Spec.Version != "" {
+		// The very image that earlier releases ran, so that no pod restarts.
+		e.Spec.Image, e.Spec.Version = "registry.example.com/kv:"+e.Spec.Version, ""
+		notes.Warnf("version is now the tag of image; update your manifest")
+	}
+	return nil
+}
+
+func refuseV2Storage(_ context.Context, e *api.Ensemble, _ *migrate.Notes) error {
+	if slices.Contains(e.Spec.Args, "--storage=v2") {
+		return migrate.Manual("convert the data to v3, then remove --storage=v2 from args")
+	}
+	return nil
+}

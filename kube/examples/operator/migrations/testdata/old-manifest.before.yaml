@@ -1,0 +1,7 @@
+# Current, but its old manifest was edited and applied again.
+metadata:
+  name: orders
+  annotations:
+    example.com/migrated: '{"version":"1.3.0","steps":["refuse-v2-storage","size-to-replicas","version-to-image"]}'
+spec: {size: 7, replicas: 5, version: "3.5", image: "registry.example.com/kv:3.4"}
+status: {operatorVersion: 1.3.0}
