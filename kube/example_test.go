@@ -14,6 +14,8 @@ import (
 	"github.com/upgradekit/upgradekit/channel"
 	"github.com/upgradekit/upgradekit/kube"
 	"github.com/upgradekit/upgradekit/migrate"
+	"github.com/upgradekit/upgradekit/predicates"
+	"github.com/upgradekit/upgradekit/predicates/bundletest"
 	"github.com/upgradekit/upgradekit/rollout"
 )
 
@@ -75,15 +77,33 @@ func ExampleRoller_Roll() {
 
 func ExampleAddons_Set() {
 	ctx, api := context.Background(), kube.FromManager(mgr, "installer")
-	applyManifest := func(context.Context, channel.Decision) error { return nil }
 
 	system := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "kube-system"}}
 	addons := kube.Addons{API: api, On: system, Prefix: channel.Kops}
-	decision, err := addons.Set(ctx, "dns", channel.Record{Version: "1.12.0"}, applyManifest)
+	decision, err := addons.Set(ctx, "dns", channel.Record{Version: "1.12.0"}, func(context.Context, channel.Decision) error {
+		return nil // Apply the manifest here.
+	})
 	if err != nil {
 		log.Fatal(err)
 	}
 	fmt.Println(decision.Action)
+}
+
+func ExampleAPI_InstallBundle() {
+	ctx, api, w := context.Background(), kube.FromManager(mgr, "installer"), &Widget{}
+	bundles := bundletest.Chain("etcd", "stable", "1.0.0", "1.1.0").MustBuild()
+
+	installed, err := kube.InstalledBundle(w) // nil for a first install
+	if err != nil {
+		log.Fatal(err)
+	}
+	res, err := predicates.Resolve(bundles, predicates.Query{Package: "etcd", Installed: installed})
+	if err == nil && !res.Stay {
+		err = api.InstallBundle(ctx, w, res.Bundle, func(context.Context) error {
+			return nil // Install res.Bundle here.
+		})
+	}
+	fmt.Println(err)
 }
 
 func ExampleSetProgress() {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log"
 	"maps"
+	"time"
 
 	"github.com/upgradekit/upgradekit"
 	"github.com/upgradekit/upgradekit/migrate"
@@ -77,6 +78,28 @@ func ExampleManual() {
 	// Output:
 	// Blocked Manual
 	// step "one-limit" of 1.2.0: a person must act: remove either size or memory
+}
+
+func ExampleWait() {
+	backupDone := func(context.Context, *Cache) bool { return false }
+
+	backup := migrate.Step[*Cache]{
+		ID: "backup", Version: "1.2.0", Effect: true,
+		Up: func(ctx context.Context, c *Cache, _ *migrate.Notes) error {
+			if !backupDone(ctx, c) { // This also starts one, if there is none.
+				return migrate.Wait(30*time.Second, "the backup is running")
+			}
+			return nil
+		},
+	}
+
+	registry, err := migrate.New(cacheConfig, backup)
+	if err != nil {
+		log.Fatal(err)
+	}
+	result, err := registry.Apply(context.Background(), &Cache{StatusVersion: "1.1.0"})
+	fmt.Println(result.Outcome, result.RetryAfter, result.Why, err)
+	// Output: Waiting 30s the backup is running <nil>
 }
 
 func ExampleParseMarker() {

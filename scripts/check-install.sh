@@ -53,3 +53,14 @@ echo "The root module works from a module zip."
 # Here kube's replace line is ignored, so this builds against the root version that its go.mod requires.
 (from_git; use kube "$module/kube@main" "$module/kube" kube.ConditionMigrated)
 echo "The kube module works from a git URL."
+
+# The README's other way. An operator imports k8s.io itself, and must get kube's version of it.
+clone=$(git rev-parse --show-toplevel)
+mkdir "$tmp/on-disk" && cd "$tmp/on-disk"
+export GOMODCACHE="$tmp/git-cache"
+go mod init example.com/user 2>/dev/null
+go mod edit -require "$module@v0.0.0" -replace "$module=$clone" -require "$module/kube@v0.0.0" -replace "$module/kube=$clone/kube"
+printf 'package user\n\nimport (\n\t_ "%s/kube"\n\t_ "k8s.io/api/core/v1"\n)\n' "$module" >user.go
+go mod tidy
+go build .
+echo "Both modules work from a clone on disk."

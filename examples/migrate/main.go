@@ -94,7 +94,7 @@ func appendCollectors(list []*Collector, n document.Node) ([]*Collector, error) 
 		}
 		return append(list, c), err
 	case !strings.HasSuffix(kind, "list") || len(object.Items) == 0:
-		return nil, n.Errorf("kind is %q: want a Collector, or a List with at least one", object.Kind)
+		return nil, n.Errorf("kind is %.64q: want a Collector, or a List with at least one", object.Kind)
 	}
 	for _, item := range object.Items {
 		if list, err = appendCollectors(list, item); err != nil {

@@ -19,7 +19,7 @@ type addonSet struct {
 
 type addonChange struct {
 	Name    string `json:"name"`
-	Action  string `json:"action"` // a channel.Action, "Refused" or "Blocks"
+	Action  string `json:"action"` // a channel.Action, "Absent", "Refused" or "Blocks"
 	Version string `json:"version,omitzero"`
 	Reason  string `json:"reason,omitzero"`
 	Why     string `json:"why"`
@@ -51,11 +51,11 @@ func (s addonSet) follow(versions []semverx.Version) []stage {
 	planner := addons.Planner{Prefix: channel.Kops, Namespace: s.namespace.Name}
 	records := map[string]string{}
 	maps.Copy(records, s.namespace.Annotations)
-	present := map[string]bool{} // has a record, or has had an entry that fits
+	running := map[string]addons.Addon{} // the entry last applied or kept; zero if there is only a record
 	for _, r := range planner.Prefix.List(records) {
-		present[r.Name] = true
+		running[r.Name] = addons.Addon{}
 	}
-	reported := map[string]string{}
+	told := map[addonChange]bool{}
 
 	stages := make([]stage, len(versions))
 	for i, kubernetes := range versions {
@@ -63,31 +63,42 @@ func (s addonSet) follow(versions []semverx.Version) []stage {
 		st.kubernetes = kubernetes
 		noEntry := map[string]bool{}
 		for _, c := range s.file.Select(kubernetes) {
-			noEntry[c.Name], present[c.Name] = c.Err != nil, present[c.Name] || c.Err == nil
+			noEntry[c.Name] = c.Err != nil
 		}
 		for _, c := range planner.Plan(s.file, kubernetes, records) {
 			change := addonChange{c.Name, string(c.Decision.Action), c.Addon.Version, upgradekit.Reason(c.Err), c.Decision.Why}
+			entry, installed := running[c.Name]
+			if c.Err == nil || errors.Is(c.Err, addons.ErrOtherNamespace) {
+				entry, running[c.Name] = c.Addon, c.Addon
+			}
 			switch {
 			case c.Decision.ShouldApply():
 				records[string(planner.Prefix)+c.Name] = c.Decision.Record.String()
-				if i == 0 && s.namespace.Name == "" {
-					continue
+				if i > 0 || s.namespace.Name != "" {
+					st.addons = append(st.addons, change)
 				}
-			case c.Err == nil, errors.Is(c.Err, addons.ErrUnsupported) && !present[c.Name]:
 				continue
-			case noEntry[c.Name] && i > 0:
-				// A bad entry blocks too, since nothing says that the addon will run.
-				change.Action, change.Why = "Blocks", c.Err.Error()
-				if st.blocked == nil {
+			case c.Err == nil:
+				continue
+			case errors.Is(c.Err, addons.ErrUnsupported) && !installed:
+				change.Action = "Absent"
+			case i > 0 && (noEntry[c.Name] || outgrown(entry, kubernetes)):
+				if change.Action = "Blocks"; st.blocked == nil {
 					st.blocked = upgradekit.Refuse("AddonBlocks", "addon %q blocks the hop to %s: %w", c.Name, kubernetes, c.Err)
 				}
-			case reported[c.Name] == c.Err.Error():
-				continue
 			default:
-				change.Action, change.Why, reported[c.Name] = "Refused", c.Err.Error(), c.Err.Error()
+				change.Action = "Refused"
 			}
-			st.addons = append(st.addons, change)
+			if !told[change] {
+				told[change], change.Why = true, c.Err.Error()
+				st.addons = append(st.addons, change)
+			}
 		}
 	}
 	return stages
+}
+
+// outgrown reports whether a running entry does not fit a Kubernetes version.
+func outgrown(running addons.Addon, kubernetes semverx.Version) bool {
+	return running.Name != "" && addons.File{Entries: []addons.Addon{running}}.Select(kubernetes)[0].Err != nil
 }

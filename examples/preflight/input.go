@@ -20,9 +20,6 @@ const maxFile = 256 << 20
 // maxChannels bounds the search for a repeated channel. GKE has four.
 const maxChannels = 100
 
-// maxPools bounds the table, which has a column for each pool and rows for each too.
-const maxPools = 1000
-
 // eachObject visits the documents of a file, or the items of those that are lists.
 func eachObject(o options, name string, visit func(document.Node) error) error {
 	f, err := open(name, o.sampleCluster)
@@ -120,9 +117,6 @@ func addNodes(pools map[skew.Member]bool, n document.Node, defaultKind string) e
 			return n.Errorf("node %.253q has no status.nodeInfo.kubeletVersion", v.Metadata.Name)
 		}
 		pools[skew.Member{Name: poolOf(v.Metadata.Labels), Component: skew.Kubelet, Version: version}] = true
-		if len(pools) > maxPools {
-			return n.Errorf("%w: over %d node pools, counting each version in a pool as one", document.ErrTooLarge, maxPools)
-		}
 		return nil
 	case "list", "nodelist":
 		if defaultKind != "" {

@@ -93,8 +93,12 @@ func preflight(o options) (r report, err error) {
 		r.refusal = errNoOffer
 	}
 	r.stages = installed.follow(r.versions())
+	reachable := r.stages
+	if i := slices.IndexFunc(r.stages, stage.isBlocked); i > 0 {
+		reachable = r.stages[:i]
+	}
 	for i := range r.operators {
-		r.operators[i].follow(r.stages)
+		r.operators[i].follow(reachable)
 	}
 	return r, nil
 }
@@ -121,7 +125,7 @@ func (r *report) plan(o options, installed addonSet) error {
 	}
 
 	stages := installed.follow(r.versions())
-	switch i := slices.IndexFunc(stages, func(s stage) bool { return s.blocked != nil }); {
+	switch i := slices.IndexFunc(stages, stage.isBlocked); {
 	case i > 1 && o.to == "":
 		// No target was asked for, so go as far as the addons allow.
 		r.target, r.limit = stages[i-1].kubernetes, stages[i].blocked
@@ -139,6 +143,8 @@ type stage struct {
 	operators  []operatorHop
 	blocked    error // why the hop may not be taken
 }
+
+func (s stage) isBlocked() bool { return s.blocked != nil }
 
 // versions returns the control plane's version now and after each hop.
 func (r *report) versions() []semverx.Version {

@@ -22,9 +22,9 @@ type operator struct {
 	Channel string          `json:"channel"`
 	From    semverx.Version `json:"from"`
 	Path    []string        `json:"path"`
-	// Stranded says why Path does not end at the channel's best version.
-	Reason   string `json:"reason,omitzero"`
-	Stranded string `json:"stranded,omitzero"`
+	// These say why Path does not end at the channel's best version.
+	Reason  string `json:"reason,omitzero"`
+	Message string `json:"message,omitzero"`
 
 	bundles []*predicates.Bundle
 	query   predicates.Query
@@ -55,10 +55,10 @@ func readOperators(o options) (operators []operator, problems []error, err error
 		if err != nil {
 			return nil, nil, fmt.Errorf("-operator %s: %w", spec, err)
 		}
-		if !slices.ContainsFunc(operators, func(other operator) bool { return other.Package == op.Package }) {
-			problems = append(problems, catalog.Packages[op.Package].Problems...)
+		if slices.ContainsFunc(operators, func(other operator) bool { return other.Package == op.Package }) {
+			return nil, nil, fmt.Errorf("-operator %s: the package is given twice", spec)
 		}
-		operators = append(operators, op)
+		operators, problems = append(operators, op), append(problems, catalog.Packages[op.Package].Problems...)
 	}
 	return operators, problems, nil
 }
@@ -80,13 +80,18 @@ func parseOperator(spec string, catalog *fbc.Catalog) (op operator, err error) {
 	}
 	op.Path, op.bundles = []string{}, catalog.Bundles()
 	op.query = predicates.Query{Package: op.Package, Channels: []string{op.Channel}}
-	if _, err := predicates.Resolve(op.bundles, op.query); err != nil {
+	newest, err := predicates.Resolve(op.bundles, op.query)
+	if err != nil {
 		return op, err
 	}
 	installed, err := predicates.Installed{Version: op.From}.Lookup(op.bundles, op.Package)
 	if errors.Is(err, predicates.ErrNoMatch) {
-		// It has left the catalog. Edges may still name it, in the usual way.
-		installed, err = predicates.Installed{Name: op.Package + ".v" + strings.TrimPrefix(version, "v"), Version: op.From}, nil
+		// It has left the catalog. Edges may still name it, as the others are named.
+		prefix, ok := strings.CutSuffix(newest.Bundle.Name, newest.Bundle.Version.String())
+		if !ok {
+			prefix = op.Package + ".v"
+		}
+		installed, err = predicates.Installed{Name: prefix + strings.TrimPrefix(version, "v"), Version: op.From}, nil
 	}
 	op.query.Installed = &installed
 	return op, err
@@ -98,7 +103,7 @@ func parseOperator(spec string, catalog *fbc.Catalog) (op operator, err error) {
 func (op *operator) follow(stages []stage) {
 	q := op.query
 	q.Require = predicates.RunsOnKubernetes(stages[len(stages)-1].kubernetes)
-	hops, _ := graph.Path(op.bundles, q) // Nearest, below, says why there is none.
+	hops, _ := graph.Path(op.bundles, q) // stranded says why there is none.
 	at, last := 0, op.query.Installed.Name
 	for _, h := range hops {
 		for predicates.RunsOnKubernetes(stages[at].kubernetes)(h.To) != nil {
@@ -112,13 +117,24 @@ func (op *operator) follow(stages []stage) {
 		op.Path, last = append(op.Path, h.To.Version.String()), h.To.Name
 	}
 
-	anywhere := op.query
-	anywhere.Policy = predicates.PolicyNoDowngrade
-	best, err := predicates.Resolve(op.bundles, anywhere)
-	if err == nil {
-		_, err = graph.Nearest(op.bundles, q, predicates.Where(best.Bundle.Installed().Is, "it is not the best"))
+	if err := op.stranded(hops, q); err != nil {
+		op.Reason, op.Message = upgradekit.Reason(err), err.Error()
 	}
-	if err != nil {
-		op.Reason, op.Stranded = upgradekit.Reason(err), err.Error()
+}
+
+// stranded says why hops, found by q, do not end at the channel's best version.
+func (op *operator) stranded(hops []graph.Hop, q predicates.Query) error {
+	free := op.query
+	free.Policy = predicates.PolicyNoDowngrade
+	best, err := predicates.Resolve(op.bundles, free)
+	if err != nil || best.Stay || len(hops) > 0 && hops[len(hops)-1].To == best.Bundle {
+		return err
 	}
+	way, err := graph.Nearest(op.bundles, op.query, predicates.Where(best.Bundle.Installed().Is, "it is not the best"))
+	for _, h := range way {
+		if why := q.Require(h.To); why != nil {
+			return upgradekit.Refuse("NeedsKubernetes", "the way to %s is held at %s: %w", best.Bundle.Version, h.To.Version, why)
+		}
+	}
+	return err
 }

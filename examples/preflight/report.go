@@ -67,8 +67,8 @@ func (r report) writeText(out io.Writer) error {
 	}
 	for _, op := range r.operators {
 		fmt.Fprintf(w, "  %s/%s: %s", op.Package, op.Channel, strings.Join(append([]string{op.From.String()}, op.Path...), " -> "))
-		if op.Stranded != "" {
-			fmt.Fprintf(w, ", then stranded (%s):\n    %s", op.Reason, op.Stranded)
+		if op.Message != "" {
+			fmt.Fprintf(w, ", then stranded (%s):\n    %s", op.Reason, op.Message)
 		}
 		fmt.Fprintln(w)
 	}

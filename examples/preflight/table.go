@@ -46,6 +46,9 @@ func short(v semverx.Version) string {
 	return s
 }
 
+// maxColumns keeps the table, which has rows for each pool too, from growing with their square.
+const maxColumns = 100
+
 func (r report) writeTable(w io.Writer) {
 	var columns []column
 	find := func(name string, component skew.Component) int {
@@ -53,6 +56,10 @@ func (r report) writeTable(w io.Writer) {
 	}
 	header := []string{"STEP"}
 	for _, m := range r.cluster {
+		if len(columns) > maxColumns {
+			fmt.Fprintln(w, "There are too many pools for a table.")
+			return
+		}
 		if i := find(m.Name, m.Component); i >= 0 {
 			columns[i].high = m.Version // The cluster is sorted.
 		} else if m.Component != skew.Kubectl {

@@ -36,7 +36,7 @@ func Read(r io.Reader, file string) (Namespace, error) {
 	case err != nil:
 		return Namespace{}, err
 	case !strings.EqualFold(v.Kind, "Namespace"):
-		return Namespace{}, doc.Errorf("kind is %q: %s", v.Kind, want)
+		return Namespace{}, doc.Errorf("kind is %.64q: %s", v.Kind, want)
 	case v.Metadata.Name == "":
 		// kubectl prints it after the annotations, so this catches YAML that was cut short among them.
 		return Namespace{}, doc.Errorf("no metadata.name: %s", want)
