@@ -181,7 +181,7 @@ func (a *attempt) prepared(ctx context.Context, batch []*corev1.Pod, live func()
 	var ready []*corev1.Pod
 	for _, pod := range batch {
 		if why, asked := verdicts[pod.UID]; !asked {
-			a.result.hold(pod, "Prepare", upgradekit.Refuse("NotPrepared", "%w: it was not in the batch that was prepared", rollout.ErrHeld))
+			a.result.hold(pod, "Prepare", upgradekit.Refuse("NotPrepared", "%.0wit was not in the batch that was prepared", rollout.ErrHeld))
 		} else if why != nil {
 			a.result.hold(pod, "ReadyToGo", why)
 		} else {
@@ -190,7 +190,7 @@ func (a *attempt) prepared(ctx context.Context, batch []*corev1.Pod, live func()
 	}
 	if a.full && len(ready) < len(batch) {
 		for _, pod := range ready {
-			a.result.hold(pod, "ReadyToGo", upgradekit.Refuse("AllOrNone", "%w: another pod is not ready to go", rollout.ErrHeld))
+			a.result.hold(pod, "ReadyToGo", upgradekit.Refuse("AllOrNone", "%.0wanother pod is not ready to go", rollout.ErrHeld))
 		}
 		return nil, nil
 	}
@@ -201,7 +201,7 @@ func (a *attempt) delete(ctx context.Context, pod *corev1.Pod) error {
 	err := a.API.Client.Delete(ctx, pod, client.Preconditions{UID: &pod.UID, ResourceVersion: &pod.ResourceVersion})
 	switch {
 	case apierrors.IsConflict(err) || apierrors.IsNotFound(err):
-		a.result.hold(pod, "State", upgradekit.Refuse("Changed", "%w: it has changed since the plan", rollout.ErrHeld))
+		a.result.hold(pod, "State", upgradekit.Refuse("Changed", "%.0wit has changed since the plan", rollout.ErrHeld))
 	case err != nil:
 		return fmt.Errorf("deleting pod %s: %w", pod.Name, err)
 	default:
