@@ -6,7 +6,6 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -37,7 +36,6 @@ type textField struct {
 	value *string
 }
 
-// texts lists the strings in the order that kops writes them.
 func (r *Record) texts() [4]textField {
 	return [...]textField{{"version", &r.Version}, {"channel", &r.Channel}, {"id", &r.ID}, {"manifestHash", &r.ManifestHash}}
 }
@@ -51,7 +49,13 @@ func ParseRecord(value string) (Record, error) {
 	if len(value) > maxAnnotations {
 		return Record{}, refuse.With(ErrTooLarge, "record of %d bytes, want at most %d", len(value), maxAnnotations)
 	}
+	// Nearly every value is as Encode spells it. One that comes back the same has no
+	// unknown, repeated or garbled field, so the slower walk over its keys is needless.
 	var r Record
+	if json.Unmarshal([]byte(value), &r) == nil && r.SystemGeneration >= 0 && r.String() == value {
+		return r, nil
+	}
+	r = Record{}
 	if err := r.parse(value); err != nil {
 		return Record{}, refuse.With(ErrMalformed, "record %.100q: %w", value, err)
 	}
@@ -113,16 +117,14 @@ func (r Record) Encode() (string, error) {
 
 // String returns what [Record.Encode] would, without its checks.
 func (r Record) String() string {
-	var b strings.Builder
-	for _, text := range r.texts() {
-		if *text.value != "" {
-			b.WriteString(`,"` + text.key + `":` + jsonobject.Quote(*text.value))
-		}
-	}
-	if r.SystemGeneration != 0 {
-		b.WriteString(`,"` + generationKey + `":` + strconv.Itoa(r.SystemGeneration))
-	}
-	return "{" + strings.TrimPrefix(b.String()+r.unknown, ",") + "}"
+	known, _ := json.Marshal(struct { // Strings and a number cannot fail.
+		Version          string `json:"version,omitempty"`
+		Channel          string `json:"channel,omitempty"`
+		ID               string `json:"id,omitempty"`
+		ManifestHash     string `json:"manifestHash,omitempty"`
+		SystemGeneration int    `json:"systemGeneration,omitempty"`
+	}{r.Version, r.Channel, r.ID, r.ManifestHash, r.SystemGeneration})
+	return "{" + strings.TrimPrefix(string(known[1:len(known)-1])+r.unknown, ",") + "}"
 }
 
 // Equal reports whether r and o have the same fields, the unknown ones included.
