@@ -2,10 +2,12 @@ package kube_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -17,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/upgradekit/upgradekit/kube"
+	"github.com/upgradekit/upgradekit/kube/internal/localapi"
 	"github.com/upgradekit/upgradekit/migrate"
 )
 
@@ -117,21 +120,35 @@ func TestSweepWithoutAMirror(t *testing.T) {
 	assert.ErrorIs(t, err, context.Canceled)
 }
 
-// A real token takes minutes to expire, so the answer is injected, in both of the
-// forms that the server gives.
 func TestSweepSurvivesAnExpiredToken(t *testing.T) {
-	for _, offersToken := range []bool{true, false} {
-		ns, lists := fleet(t, 30, one), 0
-		s := sweep(t, interceptor.NewClient(admin, interceptor.Funcs{
+	require.NoError(t, start())
+	// On this server a token expires in seconds, and not in minutes.
+	hasty, err := localapi.StartWithFlags(t.Context(), map[string]string{"etcd-compaction-interval": "500ms", "watch-cache": "false"}, "testdata")
+	require.NoError(t, err)
+	defer func() { assert.NoError(t, hasty.Stop()) }()
+	c, err := client.NewWithWatch(hasty.Config, client.Options{Scheme: scheme})
+	require.NoError(t, err)
+
+	// The 410 comes with a token to go on with, which some servers leave out.
+	for ns, keepToken := range map[string]bool{"default": true, "kube-public": false} {
+		for i := range 30 {
+			require.NoError(t, c.Create(t.Context(), &Widget{
+				ObjectMeta: metav1.ObjectMeta{Namespace: ns, Name: fmt.Sprint("w-", i), Annotations: map[string]string{markerKey: "1.0.0"}},
+			}))
+		}
+		lists := 0
+		s := sweep(t, interceptor.NewClient(c, interceptor.Funcs{
 			List: func(ctx context.Context, c client.WithWatch, list client.ObjectList, opts ...client.ListOption) error {
 				if lists++; lists != 3 {
 					return c.List(ctx, list, opts...)
 				}
-				err := apierrors.NewResourceExpired("the continue token is too old")
-				if offersToken {
-					err.ErrStatus.Continue = (&client.ListOptions{}).ApplyOptions(opts).Continue
+				var expired *apierrors.StatusError
+				require.Eventually(t, func() bool { return errors.As(c.List(ctx, list, opts...), &expired) }, time.Minute, 100*time.Millisecond)
+				require.True(t, apierrors.IsResourceExpired(expired), expired)
+				if !keepToken {
+					expired.ErrStatus.Continue = ""
 				}
-				return err
+				return expired
 			},
 		}), ns)
 		s.PageSize = 7

@@ -31,6 +31,11 @@ type Server struct {
 
 // Start starts etcd and an API server, with the CRDs in some folders.
 func Start(ctx context.Context, crdFolders ...string) (*Server, error) {
+	return StartWithFlags(ctx, nil, crdFolders...)
+}
+
+// StartWithFlags is like [Start], with more flags for kube-apiserver.
+func StartWithFlags(ctx context.Context, flags map[string]string, crdFolders ...string) (*Server, error) {
 	bin, err := assets(ctx)
 	if err != nil {
 		return nil, err
@@ -40,6 +45,9 @@ func Start(ctx context.Context, crdFolders ...string) (*Server, error) {
 		UseExistingCluster: ptr.To(false), ControlPlaneStartTimeout: 2 * time.Minute,
 	}
 	env.ControlPlane.GetAPIServer().Configure().Set("advertise-address", "127.0.0.1")
+	for name, value := range flags {
+		env.ControlPlane.GetAPIServer().Configure().Set(name, value)
+	}
 	config, err := env.Start()
 	if err != nil {
 		return nil, errors.Join(err, env.Stop())
