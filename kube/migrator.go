@@ -87,7 +87,7 @@ func untouchable(o migrate.Outcome) bool {
 	return o == migrate.OutcomeSkipped || o == migrate.OutcomeAhead || o == migrate.OutcomeGone
 }
 
-var errMovedOn = errors.New("someone else has changed the marker since")
+var errMovedOn = errors.New("someone else has changed the spec or the marker since")
 
 // mirror writes the status, and puts the stored object in res.
 func (m Migrator[T]) mirror(ctx context.Context, res *migrate.Result[T], c metav1.Condition) error {
@@ -114,7 +114,7 @@ func (m Migrator[T]) mirror(ctx context.Context, res *migrate.Result[T], c metav
 			return reloadErr
 		case errors.Is(err, migrate.ErrGone):
 			return invalid("the resource has no status subresource")
-		case cfg.GetMarker(stored) != marker:
+		case cfg.GetMarker(stored) != marker || stored.GetGeneration() != res.Object.GetGeneration():
 			return errMovedOn
 		}
 		res.Object = stored

@@ -267,6 +267,15 @@ func TestOvertakenBeforeTheStatus(t *testing.T) {
 	assert.Equal(t, "[] 3.0.0 1.0.0 none\n", summary(t, w))
 }
 
+func TestOldVerdictIsNotStampedOnANewSpec(t *testing.T) {
+	w := oldWidget(t, namespace(t))
+	fixedMeanwhile := beforeFirstWrite(func() { merge(t, w, `{"spec":{"owner":"me"}}`) })
+	proceed, _, err := migrator(t, fixedMeanwhile, change("a", func(*Widget) error { return migrate.Manual("set an owner") })).Reconcile(t.Context(), w)
+	require.NoError(t, err)
+	assert.False(t, proceed)
+	assert.Equal(t, "[]  1.0.0 none\n", summary(t, w))
+}
+
 func TestPatchStatusCanBeRetried(t *testing.T) {
 	w := oldWidget(t, namespace(t))
 	set := func() { w.Status.Version = "2.0.0" }

@@ -21,14 +21,18 @@ const (
 
 var errStaleOwner = errors.New("the owner has changed since it was read")
 
-// checkOwner makes sure that the annotations that waive guards are still there.
+// checkOwner makes sure that the spec which the policy came from, and the
+// annotations that waive guards, are still the owner's.
 func (a *attempt) checkOwner(ctx context.Context) error {
 	stored, err := fresh(ctx, a.API, a.owner)
 	if err != nil {
 		return fmt.Errorf("reading the owner: %w", err)
 	}
+	if stored.GetUID() != a.owner.GetUID() || stored.GetGeneration() != a.owner.GetGeneration() {
+		return errStaleOwner
+	}
 	for _, key := range []string{DisabledGuardsAnnotation, FullRestartAnnotation} {
-		if stored.GetUID() != a.owner.GetUID() || stored.GetAnnotations()[key] != a.owner.GetAnnotations()[key] {
+		if stored.GetAnnotations()[key] != a.owner.GetAnnotations()[key] {
 			return errStaleOwner
 		}
 	}

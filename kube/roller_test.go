@@ -150,10 +150,16 @@ func TestRollWithAFrozenCache(t *testing.T) {
 	assert.Equal(t, "Progressing db-2 db-0=BudgetExhausted db-1=BudgetExhausted", s.try(r.Roll, budget(1)))
 	assert.Equal(t, "Waiting db-0=BudgetExhausted db-1=BudgetExhausted", s.try(r.Roll, budget(1)))
 
-	s.owner.Annotations = map[string]string{kube.DisabledGuardsAnnotation: "budget"}
+	s.owner.Annotations = map[string]string{"upgradekit.github.io/disabled-guards": "budget"}
 	assert.Equal(t, "Waiting", s.try(r.Roll, budget(1)), "the server does not have that annotation")
 	require.NoError(t, admin.Update(t.Context(), s.owner))
 	assert.Equal(t, "Progressing db-1 db-0", s.try(r.Roll, budget(1)))
+}
+
+func TestRollWithAStaleSpec(t *testing.T) {
+	s := outdatedSet(t, 1)
+	merge(t, s.owner, `{"spec":{"size":1}}`)
+	assert.Equal(t, "Waiting", s.try(kube.Roller{API: apiOf(admin)}.Roll, budget(1)))
 }
 
 func TestRecreatedPodIsNotDeleted(t *testing.T) {

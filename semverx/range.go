@@ -12,7 +12,7 @@ import (
 // A Range is an immutable set of versions. The zero Range is unset and contains
 // nothing.
 //
-// A Range has no text encoding, because its text does not say which dialect it
+// A Range encodes as text but does not decode, because its text does not say which dialect it
 // is in. Store the string, and parse it with the function for its dialect.
 type Range struct {
 	_ [0]func() // == would compare the pointers; use Equal.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/iotest"
 	"unicode/utf16"
 
 	gocmp "github.com/google/go-cmp/cmp"
@@ -91,6 +92,9 @@ func TestReadRefuses(t *testing.T) {
 	}
 	_, err := addons.Read(strings.NewReader("kind: " + strings.Repeat("x", 17<<20)))
 	assert.ErrorIs(t, err, channel.ErrTooLarge)
+	_, err = addons.Read(iotest.ErrReader(iotest.ErrTimeout))
+	assert.ErrorIs(t, err, iotest.ErrTimeout)
+	assert.Equal(t, "Failed", upgradekit.Reason(err))
 	f, err := addons.Read(strings.NewReader("kind: Addons\nspec: {addons: []}"))
 	require.NoError(t, err)
 	assert.Empty(t, f.Entries)

@@ -67,15 +67,17 @@ type PruneKind struct {
 const maxFile = 16 << 20
 
 // Read reads one addons file, as JSON or YAML. A bad entry does not fail it: see
-// [Addon.Err]. The error wraps [channel.ErrMalformed] or [channel.ErrTooLarge],
-// and names the file if r has a Name method, as an *os.File does.
+// [Addon.Err]. The error wraps [channel.ErrMalformed], [channel.ErrTooLarge] or r's
+// own, and names the file if r has a Name method, as an *os.File does.
 func Read(r io.Reader) (File, error) {
 	f, err := read(r)
 	switch {
 	case errors.Is(err, document.ErrTooLarge):
 		return File{}, refuse.With(channel.ErrTooLarge, "addons file: %w", err)
-	case err != nil:
+	case errors.Is(err, document.ErrMalformed):
 		return File{}, refuse.With(channel.ErrMalformed, "addons file: %w", err)
+	case err != nil:
+		return File{}, refuse.In(err, "addons file")
 	}
 	return f, nil
 }

@@ -28,7 +28,8 @@ const probesPerBound = 4
 
 // Lint returns the faults in f, by name. [channel.ErrMalformed] is for a bad
 // name, version or range, and for a range that no Kubernetes release satisfies.
-// [ErrTie] is for two entries of one version that fit the same Kubernetes.
+// [ErrTie] is for two entries of one version that fit the same Kubernetes, and
+// [channel.ErrTooLarge] for too many of one version to compare.
 func (f File) Lint() []Finding {
 	var findings []Finding
 	for _, indexes := range f.byName() {

@@ -42,7 +42,7 @@ func (c *Cluster) CreateOld(ctx context.Context, e *api.Ensemble) error {
 				Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "kv", Image: Repository + e.Spec.Version, Args: e.Spec.Args}}},
 			},
 		},
-	})
+	}, client.FieldOwner(controller.Name))
 }
 
 // AwaitPods waits until the StatefulSet of an old e has all its pods ready.

@@ -4,12 +4,14 @@ package controller
 
 import (
 	"context"
+	"errors"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/upgradekit/upgradekit"
 	"github.com/upgradekit/upgradekit/kube"
 	"github.com/upgradekit/upgradekit/kube/examples/operator/api"
 	"github.com/upgradekit/upgradekit/kube/examples/operator/migrations"
@@ -51,7 +53,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, e *api.Ensemble) (reconcile.
 	// The set is OnDelete, so a new template restarts nothing by itself.
 	set, err := r.applyStatefulSet(ctx, e)
 	if err != nil {
-		return reconcile.Result{}, err
+		return r.fail(ctx, e, err)
 	}
 
 	// Delete the outdated pods that every guard lets go.
@@ -61,7 +63,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, e *api.Ensemble) (reconcile.
 	}}
 	rolled, err := kube.Roller{API: r.api}.Roll(ctx, e, policy, set)
 	if err != nil {
-		return reconcile.Result{}, err
+		return r.fail(ctx, e, err)
 	}
 
 	// A conflict means that a newer e is on its way, and with it another reconcile.
@@ -70,6 +72,15 @@ func (r *Reconciler) Reconcile(ctx context.Context, e *api.Ensemble) (reconcile.
 		return reconcile.Result{}, err
 	}
 	return reconcile.Result{RequeueAfter: rolled.RequeueAfter}, nil
+}
+
+// fail shows err in the status, and returns it for a retry.
+func (r *Reconciler) fail(ctx context.Context, e *api.Ensemble, err error) (reconcile.Result, error) {
+	c := metav1.Condition{Type: kube.ConditionRolledOut, Status: metav1.ConditionUnknown, Reason: upgradekit.Reason(err), Message: err.Error()}
+	if apierrors.IsInvalid(err) {
+		c.Status = metav1.ConditionFalse // Trying again will not help.
+	}
+	return reconcile.Result{}, errors.Join(err, r.api.PatchStatus(ctx, e, func() { setProgress(e, c) }))
 }
 
 func setMigrated(e *api.Ensemble, version string, migrated metav1.Condition) {

@@ -60,9 +60,29 @@ func TestMigrationThatNeedsAPerson(t *testing.T) {
 	assert.Equal(t, "1.0.0", f.e.Status.OperatorVersion)
 	assert.Equal(t, before.Spec, f.statefulSet().Spec)
 
-	f.edit(func() { f.e.Spec.Args, f.e.Spec.MaxUnavailable = []string{"--storage=v3"}, 2 })
+	f.edit(func() { f.e.Spec.Args, f.e.Spec.MaxUnavailable = nil, 2 })
 	f.awaitDone("3.4")
+	assert.Empty(t, f.statefulSet().Spec.Template.Spec.Containers[0].Args)
 	assert.Equal(t, migrations.Version, f.e.Status.OperatorVersion)
+}
+
+func TestErrorShowsInTheStatus(t *testing.T) {
+	f := newFixture(t)
+	f.e.Spec = api.EnsembleSpec{Replicas: 1, Image: sandbox.Repository + "3.4"}
+	require.NoError(t, cluster.Admin.Create(t.Context(), f.e))
+	labels := map[string]string{"app": "other"}
+	require.NoError(t, cluster.Admin.Create(t.Context(), &appsv1.StatefulSet{
+		ObjectMeta: metav1.ObjectMeta{Namespace: f.e.Namespace, Name: f.e.Name},
+		Spec: appsv1.StatefulSetSpec{
+			Selector: &metav1.LabelSelector{MatchLabels: labels}, // which cannot change
+			Template: corev1.PodTemplateSpec{
+				ObjectMeta: metav1.ObjectMeta{Labels: labels},
+				Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "other", Image: "other"}}},
+			},
+		},
+	}))
+	f.startOperator()
+	f.await(kube.ConditionStalled, "applying the StatefulSet")
 }
 
 func TestWritesOnlyWhatDiffers(t *testing.T) {

@@ -7,9 +7,12 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	appsac "k8s.io/client-go/applyconfigurations/apps/v1"
 	coreac "k8s.io/client-go/applyconfigurations/core/v1"
 	metaac "k8s.io/client-go/applyconfigurations/meta/v1"
+	"k8s.io/client-go/util/csaupgrade"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/upgradekit/upgradekit/kube"
@@ -26,6 +29,15 @@ func (r *Reconciler) applyStatefulSet(ctx context.Context, e *api.Ensemble) (*ap
 	key, set, want := client.ObjectKeyFromObject(e), &appsv1.StatefulSet{}, statefulSet(e)
 	if err := r.api.Client.Get(ctx, key, set); client.IgnoreNotFound(err) != nil {
 		return nil, err
+	}
+	// Earlier releases wrote the set with Create and Update. Unless Apply takes
+	// those fields over, it can never remove one.
+	takeOver, err := csaupgrade.UpgradeManagedFieldsPatch(set, sets.New(Name), Name)
+	if err == nil && takeOver != nil {
+		err = r.api.Client.Patch(ctx, set, client.RawPatch(types.JSONPatchType, takeOver))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("taking over the StatefulSet: %w", err)
 	}
 	owned, err := appsac.ExtractStatefulSet(set, Name)
 	if err != nil || equality.Semantic.DeepEqual(owned, want) {
