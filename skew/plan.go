@@ -142,7 +142,7 @@ func (p *planner) checkTarget() error {
 
 // finishControlPlane brings the API servers that lag up to the highest one.
 func (p *planner) finishControlPlane() error {
-	for p.plane.low.Compare(p.plane.high) < 0 {
+	for p.plane.low.Compare(p.plane.high) < 0 && !reached(p.plane.low, p.target) {
 		minor := min(p.plane.low.Minor()+1, p.plane.high.Minor())
 		to := p.offeredBuild(p.plane.high)
 		if minor < p.plane.high.Minor() || to.IsZero() {

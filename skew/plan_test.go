@@ -101,6 +101,7 @@ func TestPlanRefuses(t *testing.T) {
 		{skew.Upstream(), "cp=1.30.5 a=1.27.0/1 a=1.30.5", "1.31.5", wide, "NoPath", "at most 1 minor at a time"},
 		{skew.Upstream(), "cp=1.29.5 cp=1.31.5", "1.31.5", wide, "NoPath", "runs both 1.29.5 and 1.31.5"},
 		{skew.Upstream().WithNodeLag(0), "cp=1.30.5 a=1.30.5", "1.31.5", wide, "NoPath", "may not go ahead of the control plane"},
+		{skew.Upstream(), "cp1=1.28.5 cp2=1.31.5", "1", wide, "NoPath", "all members would be within 1,"},
 		{skew.AKS(), "cp=1.30.1 a=1.30.5", "1.30", wide, "NoPath", `kubelet "a" at 1.30.5 has a newer patch`},
 	}
 	for _, tt := range tests {
