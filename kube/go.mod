@@ -5,7 +5,7 @@ go 1.26.0
 require (
 	github.com/go-logr/logr v1.4.3
 	github.com/stretchr/testify v1.12.1
-	github.com/upgradekit/upgradekit v0.0.0-20261225125853-7d9bfa3f88c3
+	github.com/upgradekit/upgradekit v0.0.0-20261225133625-69acfdb18e55
 	k8s.io/api v0.37.0
 	k8s.io/apimachinery v0.37.0
 	k8s.io/client-go v0.37.0
