@@ -1,10 +1,10 @@
 package predicates
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
+	"github.com/upgradekit/upgradekit/internal/identifiers"
 	"github.com/upgradekit/upgradekit/semverx"
 )
 
@@ -73,16 +73,7 @@ func compare(a, b Installed) int {
 	if c := a.Version.CompareSemVer(b.Version); c != 0 {
 		return c
 	}
-	x, y := a.release(), b.release()
-	for x != "" && y != "" {
-		var i, j string
-		i, x, _ = strings.Cut(x, ".")
-		j, y, _ = strings.Cut(y, ".")
-		if c := compareIdentifiers(i, j); c != 0 {
-			return c
-		}
-	}
-	return cmp.Compare(len(x), len(y))
+	return identifiers.Compare(a.release(), b.release())
 }
 
 func (i Installed) release() string {
@@ -91,24 +82,9 @@ func (i Installed) release() string {
 	}
 	metadata := i.Version.Metadata()
 	for id := range strings.SplitSeq(metadata, ".") {
-		if len(id) > 1 && id[0] == '0' && numeric(id) || strings.ContainsAny(id, "+_") {
+		if len(id) > 1 && id[0] == '0' && identifiers.IsNumber(id) || strings.ContainsAny(id, "+_") {
 			return ""
 		}
 	}
 	return metadata
-}
-
-func numeric(id string) bool { return strings.Trim(id, "0123456789") == "" }
-
-// compareIdentifiers is SemVer's order: numbers by value, and below all text.
-func compareIdentifiers(a, b string) int {
-	switch {
-	case numeric(a) && numeric(b):
-		return cmp.Or(cmp.Compare(len(a), len(b)), strings.Compare(a, b))
-	case numeric(a):
-		return -1
-	case numeric(b):
-		return 1
-	}
-	return strings.Compare(a, b)
 }

@@ -2,9 +2,9 @@ package predicates
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/upgradekit/upgradekit/internal/refuse"
+	"github.com/upgradekit/upgradekit/predicates/internal/release"
 	"github.com/upgradekit/upgradekit/semverx"
 )
 
@@ -35,7 +35,7 @@ func ParseInstalled(annotations map[string]string) (Installed, error) {
 	if i.Version, err = semverx.Parse(text); err != nil {
 		return Installed{}, refuse.With(ErrMalformed, "annotation %s: %w", VersionAnnotation, err)
 	}
-	if _, err := semverx.ParseStrict("0.0.0-" + i.Release); i.Release != "" && (err != nil || strings.Contains(i.Release, "+")) {
+	if !release.Valid(i.Release) {
 		return Installed{}, refuse.With(ErrMalformed, "annotation %s is %.64q, want identifiers as in a prerelease, such as 2 or 1.el9", ReleaseAnnotation, i.Release)
 	}
 	return i, nil

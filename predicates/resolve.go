@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/upgradekit/upgradekit"
 	"github.com/upgradekit/upgradekit/internal/refuse"
 	"github.com/upgradekit/upgradekit/semverx"
 )
@@ -218,7 +217,7 @@ func (r *resolver) explain(verdicts []verdict) error {
 	case hurdleChannel, hurdleRequire:
 		return refuse.With(ErrNoMatch, "%s exists, but %w", b.Name, v.err)
 	}
-	return upgradekit.Refuse(upgradekit.Reason(v.err), "%s exists, but it is refused: %w", b.Name, v.err)
+	return refuse.In(v.err, "%s exists, but it is refused", b.Name)
 }
 
 // outranked says why b lost although it passed. tie is set if there is no winner.

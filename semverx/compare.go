@@ -3,7 +3,8 @@ package semverx
 import (
 	"cmp"
 	"slices"
-	"strings"
+
+	"github.com/upgradekit/upgradekit/internal/identifiers"
 )
 
 // Compare returns -1, 0 or +1 as v is below, level with or above w in the order
@@ -49,15 +50,7 @@ func (v Version) CompareSemVer(w Version) int {
 	if a == "" || b == "" {
 		return cmp.Compare(len(b), len(a))
 	}
-	for a != "" && b != "" {
-		var x, y string
-		x, a, _ = strings.Cut(a, ".")
-		y, b, _ = strings.Cut(b, ".")
-		if c := compareIdentifiers(x, y); c != 0 {
-			return c
-		}
-	}
-	return cmp.Compare(len(a), len(b))
+	return identifiers.Compare(a, b)
 }
 
 // Equal reports whether v and w are the same build, however they are spelled:
@@ -106,25 +99,11 @@ func (v Version) compareNumbers(w Version) int {
 	return slices.Compare(a[:], b[:])
 }
 
-// compareDigits compares two numbers of any size.
-func compareDigits(a, b string) int {
-	for a != "" && a[0] == '0' {
-		a = a[1:]
-	}
-	for b != "" && b[0] == '0' {
-		b = b[1:]
-	}
-	if len(a) != len(b) {
-		return cmp.Compare(len(a), len(b))
-	}
-	return strings.Compare(a, b)
-}
-
 func compareRevisions(a, b string) int {
 	if a == "" || b == "" {
 		return cmp.Compare(len(a), len(b))
 	}
-	return compareDigits(a, b)
+	return identifiers.CompareDigits(a, b)
 }
 
 // comparePrereleases reads each side as a sequence of numbers and single other
@@ -139,7 +118,7 @@ func comparePrereleases(a, b string) int {
 			var x, y string
 			x, a = cutDigits(a)
 			y, b = cutDigits(b)
-			if c := compareDigits(x, y); c != 0 {
+			if c := identifiers.CompareDigits(x, y); c != 0 {
 				return c
 			}
 		case a[0] == b[0]:
@@ -161,17 +140,4 @@ func rank(c byte) int {
 		return -1
 	}
 	return int(c)
-}
-
-// compareIdentifiers is rule 11.4 of the specification.
-func compareIdentifiers(a, b string) int {
-	switch aNumeric, bNumeric := isNumber(a), isNumber(b); {
-	case aNumeric && bNumeric:
-		return compareDigits(a, b)
-	case aNumeric:
-		return -1
-	case bNumeric:
-		return +1
-	}
-	return strings.Compare(a, b)
 }

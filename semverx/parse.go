@@ -234,11 +234,6 @@ func startsWithWildcard(s string) bool {
 	return s != "" && isWildcard(s[0]) && (len(s) == 1 || !isLetter(s[1]) && !isDigit(s[1]))
 }
 
-func isNumber(s string) bool {
-	digits, rest := cutDigits(s)
-	return digits != "" && rest == ""
-}
-
 func isHex(s string) bool {
 	for i := range len(s) {
 		if !isDigit(s[i]) && s[i]|0x20-'a' > 'f'-'a' {

@@ -1,6 +1,10 @@
 package semverx
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/upgradekit/upgradekit/internal/identifiers"
+)
 
 // vendorBuilds lists the suffixes that mark a vendor's release. Each is a
 // prefix followed by a revision or a hash, and runs to the first "+" or to the
@@ -141,7 +145,7 @@ var identifierBytes = func() (table [256]bool) {
 // numericFlags checks one identifier of a prerelease.
 func numericFlags(id string) layout {
 	switch {
-	case len(id) == 1 || !isNumber(id):
+	case len(id) == 1 || !identifiers.IsNumber(id):
 		return 0
 	case id[0] == '0':
 		return notSemVer
@@ -183,7 +187,7 @@ func matchVendorBuild(s string, at int) layout {
 		switch {
 		case ok && b.opaque && isHex(tag):
 			return l
-		case ok && !b.opaque && isNumber(tag):
+		case ok && !b.opaque && identifiers.IsNumber(tag):
 			return l | hasRevision
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/upgradekit/upgradekit/internal/document"
 	"github.com/upgradekit/upgradekit/predicates"
+	"github.com/upgradekit/upgradekit/predicates/internal/release"
 	"github.com/upgradekit/upgradekit/semverx"
 )
 
@@ -115,10 +116,8 @@ func (r *bundleReader) readVersion(n document.Node) error {
 	if err != nil {
 		return n.Errorf("%w", err)
 	}
-	if p.Release != "" {
-		if pre, err := semverx.ParseStrict("0.0.0-" + p.Release); err != nil || pre.Metadata() != "" {
-			return n.Errorf("release is %s, want SemVer prerelease identifiers such as 2 or 1.el9", quote(p.Release))
-		}
+	if !release.Valid(p.Release) {
+		return n.Errorf("release is %s, want SemVer prerelease identifiers such as 2 or 1.el9", quote(p.Release))
 	}
 	b.Version, b.Release = v, p.Release
 	return nil
