@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/upgradekit/upgradekit/channel"
 	"github.com/upgradekit/upgradekit/internal/refuse"
@@ -56,14 +57,14 @@ func (p Planner) Plan(f File, kubernetes semverx.Version, annotations map[string
 		delete(rest, string(p.Prefix)+c.Name)
 	}
 
-	unnamed := f.unnamedEntry()
+	unnamed := sync.OnceValue(f.unnamedEntry) // Most plans have no orphan to ask about.
 	for _, s := range p.Prefix.List(rest) {
 		switch {
 		case s.Err != nil:
 		case s.Record.Channel != p.Channel || p.Channel == "":
 			continue
-		case unnamed != nil:
-			s.Err = refuse.In(unnamed, "%s is installed, and may be the entry whose name is unusable", s.Name)
+		case unnamed() != nil:
+			s.Err = refuse.In(unnamed(), "%s is installed, and may be the entry whose name is unusable", s.Name)
 		default:
 			s.Err = refuse.With(ErrOrphaned, "%s was installed from %q, which no longer lists it", s.Name, p.Channel)
 		}

@@ -85,8 +85,12 @@ func preflight(o options) (r report, err error) {
 		return r, err
 	}
 
+	var offer skew.Offer
 	if o.serverConfig != "" || o.offer != "" {
-		if err := r.plan(o, installed); err != nil {
+		if offer, err = readOffer(o); err != nil {
+			return r, err
+		}
+		if err := r.plan(o.to, offer); err != nil {
 			return r, err
 		}
 	} else if o.to != "" {
@@ -94,8 +98,15 @@ func preflight(o options) (r report, err error) {
 	}
 	r.stages = installed.follow(r.versions())
 	reachable := r.stages
-	if i := slices.IndexFunc(r.stages, stage.isBlocked); i > 0 {
-		reachable = r.stages[:i]
+	switch i := slices.IndexFunc(r.stages, func(s stage) bool { return s.blocked != nil }); {
+	case i > 1 && o.to == "":
+		// No target was asked for, so go as far as the addons allow. Those hops stay the same.
+		r.target, r.limit = r.stages[i-1].kubernetes, r.stages[i].blocked
+		r.steps, r.refusal = r.policy.Plan(r.cluster, r.target, offer)
+		r.stages = r.stages[:len(r.versions())]
+		reachable = r.stages
+	case i > 0:
+		r.refusal, reachable = r.stages[i].blocked, r.stages[:i]
 	}
 	for i := range r.operators {
 		r.operators[i].follow(reachable)
@@ -104,16 +115,12 @@ func preflight(o options) (r report, err error) {
 }
 
 // plan sets the target, and the steps or the refusal.
-func (r *report) plan(o options, installed addonSet) error {
-	offer, err := readOffer(o)
-	if err != nil {
-		return err
-	}
-	r.target, r.refusal = offer.ResolveControlPlane(cmp.Or(o.to, "latest"))
+func (r *report) plan(to string, offer skew.Offer) error {
+	r.target, r.refusal = offer.ResolveControlPlane(cmp.Or(to, "latest"))
 	if errors.Is(r.refusal, skew.ErrMalformed) {
 		return fmt.Errorf("-to: %w", r.refusal)
 	}
-	if v, err := semverx.Parse(o.to); r.refusal != nil && err == nil {
+	if v, err := semverx.Parse(to); r.refusal != nil && err == nil {
 		// The control plane may be there already, or past it. Plan says which.
 		r.target, r.refusal = v, nil
 	}
@@ -122,16 +129,6 @@ func (r *report) plan(o options, installed addonSet) error {
 	}
 	if errors.Is(r.refusal, skew.ErrMalformed) {
 		return r.refusal
-	}
-
-	stages := installed.follow(r.versions())
-	switch i := slices.IndexFunc(stages, stage.isBlocked); {
-	case i > 1 && o.to == "":
-		// No target was asked for, so go as far as the addons allow.
-		r.target, r.limit = stages[i-1].kubernetes, stages[i].blocked
-		r.steps, r.refusal = r.policy.Plan(r.cluster, r.target, offer)
-	case i > 0:
-		r.refusal = stages[i].blocked
 	}
 	return nil
 }
@@ -143,8 +140,6 @@ type stage struct {
 	operators  []operatorHop
 	blocked    error // why the hop may not be taken
 }
-
-func (s stage) isBlocked() bool { return s.blocked != nil }
 
 // versions returns the control plane's version now and after each hop.
 func (r *report) versions() []semverx.Version {
