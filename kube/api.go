@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -28,11 +29,19 @@ type API struct {
 	Reader client.Reader
 	// Events is optional.
 	Events events.EventRecorder
+	// Discovery is optional. With it, [API.MigrateStorage] waits until the server shows
+	// that it stores the new version. It must not be a cache.
+	Discovery discovery.ServerResourcesInterface
 }
 
 // FromManager returns a manager's API. Events are reported under name.
 func FromManager(mgr manager.Manager, name string) API {
-	return API{Client: mgr.GetClient(), Reader: mgr.GetAPIReader(), Events: mgr.GetEventRecorder(name)}
+	api := API{Client: mgr.GetClient(), Reader: mgr.GetAPIReader(), Events: mgr.GetEventRecorder(name)}
+	// The manager has made its own clients from the same two values.
+	if server, err := discovery.NewDiscoveryClientForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient()); err == nil {
+		api.Discovery = server
+	}
+	return api
 }
 
 func invalid(format string, args ...any) error {
@@ -96,12 +105,12 @@ func onConflict(f func() error) error {
 	return retry.RetryOnConflict(wait.Backoff{Steps: 20, Duration: 2 * time.Millisecond, Factor: 1.35, Jitter: 1}, f)
 }
 
-// patch writes what change does to obj's metadata, locked on its resourceVersion.
-func (a API) patch(ctx context.Context, obj client.Object, change func()) error {
+// patch writes what change does to obj, locked on its resourceVersion.
+func (a API) patch(ctx context.Context, obj client.Object, change func(), options ...client.PatchOption) error {
 	before := clone(obj)
 	change()
 	if equality.Semantic.DeepEqual(before, obj) {
 		return nil
 	}
-	return a.Client.Patch(ctx, obj, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+	return a.Client.Patch(ctx, obj, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}), options...)
 }

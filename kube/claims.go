@@ -109,3 +109,25 @@ func othersClaim(obj client.Object, fields []string) bool {
 		return !claimed
 	})
 }
+
+// manages reports whether our field manager owns the field at keys.
+func manages(obj client.Object, keys ...string) bool {
+	return slices.ContainsFunc(obj.GetManagedFields(), func(e metav1.ManagedFieldsEntry) bool {
+		return isOurs(e) && claimsOf(e).take(keys) != nil
+	})
+}
+
+// keepingOnly returns the entries, in which ours claim only the field at keys.
+func keepingOnly(entries []metav1.ManagedFieldsEntry, keys ...string) []metav1.ManagedFieldsEntry {
+	kept := claims{}
+	kept.put(keys, nil)
+	data, _ := json.Marshal(kept) // Maps of strings cannot fail.
+	entries = slices.Clone(entries)
+	for i, e := range entries {
+		if isOurs(e) {
+			entries[i].FieldsV1 = &metav1.FieldsV1{}
+			_ = entries[i].FieldsV1.UnmarshalJSON(data) // It only copies.
+		}
+	}
+	return entries
+}

@@ -2,6 +2,7 @@ package kube_test
 
 import (
 	"context"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -13,10 +14,12 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/upgradekit/upgradekit/kube"
+	"github.com/upgradekit/upgradekit/kube/kubetest"
 )
 
 func claimOf(name, size string) corev1.PersistentVolumeClaim {
@@ -132,5 +135,131 @@ func TestGrowClaimsSurvivesEachCrash(t *testing.T) {
 		_ = apiOf(dying).GrowClaims(ctx, set)
 		require.NoError(t, apiOf(admin).GrowClaims(t.Context(), set))
 		assert.Equal(t, map[string]string{"data-db-0": "2Gi", "data-db-1": "2Gi"}, requests(t, ns))
+	})
+}
+
+// threeClaims returns a set with a template of 10Gi, which the server has too, and
+// whose three volumes have that size.
+func threeClaims(t *testing.T) *appsv1.StatefulSet {
+	t.Helper()
+	ns := claimsNamespace(t)
+	fixture, _ := kubetest.OutdatedSet(ns, "db", 3)
+	set := &appsv1.StatefulSet{ObjectMeta: metav1.ObjectMeta{Namespace: ns, Name: "db"}, Spec: fixture.Spec}
+	set.Spec.VolumeClaimTemplates = []corev1.PersistentVolumeClaim{claimOf("data", "10Gi")}
+	require.NoError(t, admin.Create(t.Context(), set.DeepCopy()))
+	for _, name := range []string{"data-db-0", "data-db-1", "data-db-2"} {
+		claim := createClaim(t, ns, name, ns, corev1.ClaimBound)
+		growByHand(t, claim, "10Gi")
+		reach(t, claim, "10Gi")
+	}
+	return set
+}
+
+func claimIn(set *appsv1.StatefulSet, name string) *corev1.PersistentVolumeClaim {
+	return &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: set.Namespace, Name: name}}
+}
+
+func growByHand(t *testing.T, claim *corev1.PersistentVolumeClaim, size string) {
+	t.Helper()
+	merge(t, claim, `{"spec":{"resources":{"requests":{"storage":"`+size+`"}}}}`)
+}
+
+// reach says that a claim's volume has a size.
+func reach(t *testing.T, claim *corev1.PersistentVolumeClaim, size string) {
+	t.Helper()
+	patch := client.RawPatch(types.MergePatchType, []byte(`{"status":{"capacity":{"storage":"`+size+`"}}}`))
+	require.NoError(t, admin.Status().Patch(t.Context(), claim, patch))
+}
+
+// resize calls GrowClaims, and then replaces the set as an operator would.
+func resize(t *testing.T, set *appsv1.StatefulSet, size string) error {
+	t.Helper()
+	set.Spec.VolumeClaimTemplates[0] = claimOf("data", size)
+	if err := apiOf(admin).GrowClaims(t.Context(), set); err != nil {
+		return err
+	}
+	require.NoError(t, admin.Delete(t.Context(), set))
+	return admin.Create(t.Context(), set.DeepCopy())
+}
+
+func threeRequests(a, b, c string) map[string]string {
+	return map[string]string{"data-db-0": a, "data-db-1": b, "data-db-2": c}
+}
+
+func TestGrowClaimsLeavesAClaimThatWasGrownByHand(t *testing.T) {
+	set := threeClaims(t)
+	growByHand(t, claimIn(set, "data-db-1"), "50Gi")
+	require.NoError(t, resize(t, set, "10Gi"))
+	require.NoError(t, resize(t, set, "20Gi"))
+	assert.Equal(t, threeRequests("20Gi", "50Gi", "20Gi"), requests(t, set.Namespace), "its volume is still growing")
+
+	reach(t, claimIn(set, "data-db-1"), "50Gi")
+	require.NoError(t, resize(t, set, "30Gi"))
+	assert.Equal(t, threeRequests("30Gi", "50Gi", "30Gi"), requests(t, set.Namespace))
+}
+
+func TestGrowClaimsTakesATypoBack(t *testing.T) {
+	set := threeClaims(t)
+	require.NoError(t, resize(t, set, "20Ti"))
+	require.NoError(t, resize(t, set, "20Gi"))
+	assert.Equal(t, threeRequests("20Gi", "20Gi", "20Gi"), requests(t, set.Namespace))
+
+	for name := range requests(t, set.Namespace) {
+		reach(t, claimIn(set, name), "20Gi")
+	}
+	err := resize(t, set, "15Gi")
+	require.ErrorIs(t, err, kube.ErrInvalid)
+	require.ErrorContains(t, err, "cannot shrink to 15Gi")
+}
+
+func TestGrowClaimsUnderAQuota(t *testing.T) {
+	set := threeClaims(t)
+	quota := &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Namespace: set.Namespace, Name: "storage"}}
+	quota.Spec.Hard = corev1.ResourceList{corev1.ResourceRequestsStorage: resource.MustParse("50Gi")}
+	require.NoError(t, admin.Create(t.Context(), quota))
+	quota.Status.Hard = quota.Spec.Hard
+	quota.Status.Used = corev1.ResourceList{corev1.ResourceRequestsStorage: resource.MustParse("30Gi")}
+	require.NoError(t, admin.Status().Update(t.Context(), quota))
+	tooLarge := get(t, claimIn(set, "data-db-0"), &corev1.PersistentVolumeClaim{})
+	tooLarge.Spec.Resources = claimOf("", "1Ti").Spec.Resources
+	require.Eventually(t, func() bool {
+		err := admin.Update(t.Context(), tooLarge.DeepCopy(), client.DryRunAll)
+		return err != nil && strings.Contains(err.Error(), "exceeded quota")
+	}, time.Minute, 10*time.Millisecond)
+
+	for range 2 {
+		err := resize(t, set, "20Gi")
+		require.ErrorIs(t, err, kube.ErrInvalid)
+		require.ErrorContains(t, err, "claim data-db-2 may not grow to 20Gi")
+		require.ErrorContains(t, err, "exceeded quota")
+		require.ErrorContains(t, err, "data-db-0, data-db-1")
+	}
+	require.NoError(t, resize(t, set, "10Gi"))
+	assert.Equal(t, threeRequests("20Gi", "20Gi", "10Gi"), requests(t, set.Namespace))
+}
+
+// A refusal between the two sets would leave the pods without one.
+func TestGrowClaimsRefusesNoSizeBetweenTheSets(t *testing.T) {
+	set := threeClaims(t)
+	for name := range requests(t, set.Namespace) {
+		growByHand(t, claimIn(set, name), "50Gi")
+		reach(t, claimIn(set, name), "50Gi")
+	}
+	orphan := kubetest.UpdatedPod(set, 0)
+	orphan.OwnerReferences = nil
+	require.NoError(t, admin.Create(t.Context(), orphan))
+	require.NoError(t, admin.Delete(t.Context(), set))
+	assert.NoError(t, apiOf(admin).GrowClaims(t.Context(), set))
+}
+
+func TestGrowClaimsTakesATypoBackAfterEachCrash(t *testing.T) {
+	withEachCrash(t, func(ctx context.Context, dying client.Client) {
+		set := threeClaims(t)
+		for _, size := range []string{"20Ti", "20Gi"} {
+			set.Spec.VolumeClaimTemplates[0] = claimOf("data", size)
+			_ = apiOf(dying).GrowClaims(ctx, set)
+		}
+		require.NoError(t, resize(t, set, "20Gi"))
+		assert.Equal(t, threeRequests("20Gi", "20Gi", "20Gi"), requests(t, set.Namespace))
 	})
 }

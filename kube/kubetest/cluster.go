@@ -68,6 +68,9 @@ type Options struct {
 	// each new pod ready after a moment, unless the pod's first image has "broken"
 	// in its name: then the pod reports CrashLoopBackOff.
 	Pods bool
+	// RealLimits holds each controller to 20 requests a second, as in a real cluster.
+	// Otherwise they get 200, which makes tests faster and hides races with them.
+	RealLimits bool
 }
 
 // Cluster is a real API server on 127.0.0.1. Get one from [Start]. Its methods are
@@ -154,7 +157,12 @@ func (c *Cluster) start(ctx context.Context, o Options, bin programs, crds []*de
 	if err != nil {
 		return err
 	}
-	c.API = kube.API{Client: admin, Reader: admin}
+	// The user's scheme may lack pods.
+	builtin, err := kubernetes.NewForConfig(c.Config)
+	if err != nil {
+		return err
+	}
+	c.API = kube.API{Client: admin, Reader: admin, Discovery: builtin.Discovery()}
 	if !o.Pods {
 		return ctx.Err()
 	}
@@ -163,13 +171,8 @@ func (c *Cluster) start(ctx context.Context, o Options, bin programs, crds []*de
 	if err := os.WriteFile(kubeconfig, env.KubeConfig, 0o600); err != nil {
 		return err
 	}
-	// The user's scheme may lack pods.
-	builtin, err := kubernetes.NewForConfig(c.Config)
-	if err != nil {
-		return err
-	}
 	c.startKubelet(builtin)
-	return c.startControllers(ctx, builtin, bin.controllers, kubeconfig)
+	return c.startControllers(ctx, builtin, bin.controllers, kubeconfig, o.RealLimits)
 }
 
 // environment sets each path itself, or envtest would prefer environment variables.

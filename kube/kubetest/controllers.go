@@ -14,15 +14,16 @@ import (
 )
 
 // startControllers runs kube-controller-manager, and waits until it is at work.
-func (c *Cluster) startControllers(ctx context.Context, api kubernetes.Interface, program, kubeconfig string) error {
+func (c *Cluster) startControllers(ctx context.Context, api kubernetes.Interface, program, kubeconfig string, realLimits bool) error {
 	cmd := exec.Command(program,
 		"--kubeconfig="+kubeconfig,
 		"--controllers=statefulset,garbagecollector,disruption",
 		"--leader-elect=false",
 		"--secure-port=0",
-		"--kube-api-qps=200",
-		"--kube-api-burst=400",
 	)
+	if !realLimits {
+		cmd.Args = append(cmd.Args, "--kube-api-qps=200", "--kube-api-burst=400")
+	}
 	if err := cmd.Start(); err != nil {
 		return fmt.Errorf("starting kube-controller-manager: %w", err)
 	}

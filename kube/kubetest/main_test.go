@@ -36,7 +36,7 @@ var startShared = sync.OnceValue(func() error {
 	if err != nil {
 		return err
 	}
-	options := kubetest.Options{CRDs: []string{ensembleCRD}, Scheme: scheme, Pods: true}
+	options := kubetest.Options{CRDs: []string{ensembleCRD}, Scheme: scheme, Pods: true, RealLimits: true}
 	shared, err = kubetest.Start(context.Background(), options)
 	if errors.Is(err, kubetest.ErrNoControllers) {
 		noPods = err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -34,7 +35,7 @@ type storedSet struct {
 	owner   *corev1.ConfigMap
 }
 
-func newStoredSet(t *testing.T) *storedSet {
+func newStoredSet(t *testing.T, changes ...func(*appsv1.StatefulSetSpec)) *storedSet {
 	t.Helper()
 	s := &storedSet{t: t, c: clusterWithPods(t).API.Client.(client.WithWatch)}
 	ns := namespace(t)
@@ -59,6 +60,9 @@ func newStoredSet(t *testing.T) *storedSet {
 			Resources:        corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")}},
 		},
 	}}
+	for _, change := range changes {
+		change(spec)
+	}
 	s.converge(kube.API{Client: s.c, Reader: s.c})
 	s.awaitRolledOut()
 	for _, claim := range s.claims() {
@@ -125,7 +129,7 @@ func (s *storedSet) converge(api kube.API) {
 		done, err := s.reconcile(s.t.Context(), api)
 		assert.NoError(s.t, err)
 		for _, set := range []*appsv1.StatefulSet{stale, s.live()} {
-			if set.Name != "" {
+			if set.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType {
 				res, err := s.roll(set)
 				assert.NoError(s.t, err)
 				assert.NotEqual(s.t, rollout.StatusBlocked, res.Status)
@@ -137,9 +141,30 @@ func (s *storedSet) converge(api kube.API) {
 
 func (s *storedSet) awaitRolledOut() {
 	eventually(s.t, func(attempt *assert.CollectT) {
-		res, err := s.roll(s.live())
-		require.NoError(attempt, err)
-		assert.Equal(attempt, rollout.StatusDone, res.Status)
+		set := s.live()
+		if set.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType {
+			res, err := s.roll(set)
+			require.NoError(attempt, err)
+			assert.Equal(attempt, rollout.StatusDone, res.Status)
+		}
+		assert.GreaterOrEqual(attempt, set.Status.ObservedGeneration, set.Generation)
+		want := ptr.Deref(set.Spec.Replicas, 1)
+		assert.Equal(attempt, []int32{want, want, want}, []int32{set.Status.Replicas, set.Status.UpdatedReplicas, set.Status.ReadyReplicas})
+	})
+}
+
+// patch changes the live set as another program would.
+func (s *storedSet) patch(patch string) {
+	require.NoError(s.t, s.c.Patch(s.t.Context(), s.live(), client.RawPatch(types.MergePatchType, []byte(patch)), client.FieldOwner("kubectl")))
+}
+
+// awaitOwners waits until the live set owns each claim that is not being deleted.
+func (s *storedSet) awaitOwners() {
+	eventually(s.t, func(attempt *assert.CollectT) {
+		set := s.live()
+		for _, claim := range s.claims() {
+			assert.True(attempt, claim.DeletionTimestamp != nil || metav1.IsControlledBy(&claim, set), claim.Name)
+		}
 	})
 }
 
@@ -150,6 +175,7 @@ func growTo(size int) func(*appsv1.StatefulSetSpec) {
 }
 
 func TestRecreateKeepsPodsAndClaims(t *testing.T) {
+	t.Parallel()
 	s := newStoredSet(t)
 	before := s.identities()
 	require.Len(t, before, 6)
@@ -180,6 +206,7 @@ func TestRecreateKeepsPodsAndClaims(t *testing.T) {
 }
 
 func TestRecreateRefusesTheTraps(t *testing.T) {
+	t.Parallel()
 	s := newStoredSet(t)
 	before := s.live().UID
 	tests := map[string]func(*appsv1.StatefulSetSpec){
@@ -225,6 +252,7 @@ func TestRecreateRefusesTheTraps(t *testing.T) {
 }
 
 func TestRecreateAsksAboutTheSetItself(t *testing.T) {
+	t.Parallel()
 	s := newStoredSet(t)
 	forbidden := func(why string) error {
 		return apierrors.NewForbidden(appsv1.Resource("statefulsets"), "db", errors.New(why))
@@ -269,16 +297,21 @@ func TestRecreateAsksAboutTheSetItself(t *testing.T) {
 					return nil
 				},
 			})
-			done, err := kube.API{Client: admitting, Reader: s.c}.Recreate(t.Context(), s.desired)
-			if done {
-				got += "done"
-			}
-			assert.Equal(t, tt.want, got+upgradekit.Reason(err), "%v", err)
+			eventually(t, func(attempt *assert.CollectT) {
+				done, err := kube.API{Client: admitting, Reader: s.c}.Recreate(t.Context(), s.desired)
+				if done {
+					got += "done"
+				}
+				got += upgradekit.Reason(err)
+				assert.NotEmpty(attempt, got)
+			})
+			assert.Equal(t, tt.want, got)
 		})
 	}
 }
 
 func TestRecreateLeavesAnotherOwnersSet(t *testing.T) {
+	t.Parallel()
 	s := newStoredSet(t)
 	live := s.live()
 	unowned := live.DeepCopy()
@@ -294,11 +327,14 @@ func TestRecreateLeavesAnotherOwnersSet(t *testing.T) {
 }
 
 func TestRecreateWaitsForAdoption(t *testing.T) {
-	s := newStoredSet(t)
+	t.Parallel()
+	s := newStoredSet(t, retaining)
 	unadopted := interceptor.NewClient(s.c, interceptor.Funcs{
 		List: func(ctx context.Context, c client.WithWatch, list client.ObjectList, opts ...client.ListOption) error {
 			err := c.List(ctx, list, opts...)
-			list.(*corev1.PodList).Items[1].OwnerReferences = nil
+			if pods, ok := list.(*corev1.PodList); ok {
+				pods.Items[1].OwnerReferences = nil
+			}
 			return err
 		},
 	})
@@ -311,46 +347,64 @@ func TestRecreateWaitsForAdoption(t *testing.T) {
 	assert.Nil(t, s.live().DeletionTimestamp)
 }
 
+// The set has all that takes a write: the policy, a claim without a pod, and a restart to carry over.
 func TestRecreateSurvivesEachCrash(t *testing.T) {
+	t.Parallel()
 	s := newStoredSet(t)
+	s.scaleTo(2)
+	s.patch(rolloutRestart)
+	s.awaitRolledOut()
 	before := s.identities()
 	errCrash := errors.New("crash")
-	crashes := 0
-	for err := errCrash; err != nil; crashes++ {
-		moment := 0
-		around := func(write func() error) error {
-			if moment == crashes {
-				return errCrash
-			}
-			err := write()
-			moment += 2
-			if moment-1 == crashes {
-				return errCrash
-			}
+	tries := map[string]int{}
+	// Each write dies once before it is sent, and then once after it has landed.
+	around := func(what string, dryRun []string, write func() error) error {
+		if len(dryRun) > 0 {
+			return write()
+		}
+		tries[what]++
+		if tries[what] == 1 {
+			return errCrash
+		}
+		if err := write(); err != nil {
 			return err
 		}
-		dying := interceptor.NewClient(s.c, interceptor.Funcs{
-			Create: func(ctx context.Context, c client.WithWatch, obj client.Object, opts ...client.CreateOption) error {
-				return around(func() error { return c.Create(ctx, obj, opts...) })
-			},
-			Delete: func(ctx context.Context, c client.WithWatch, obj client.Object, opts ...client.DeleteOption) error {
-				return around(func() error { return c.Delete(ctx, obj, opts...) })
-			},
-		})
-		growTo(2 + crashes)(&s.desired.Spec)
-		eventually(t, func(attempt *assert.CollectT) {
-			var done bool
-			done, err = s.reconcile(t.Context(), kube.API{Client: dying, Reader: s.c})
-			assert.True(attempt, done || err != nil)
-		})
-		if err != nil {
-			require.ErrorIs(t, err, errCrash)
-		}
-		s.converge(cluster(t).API)
-		s.awaitRolledOut()
-		require.Equal(t, before, s.identities())
-		assert.Equal(t, s.desired.Spec.VolumeClaimTemplates[0].Spec.Resources.Requests.Storage().String(),
-			s.live().Spec.VolumeClaimTemplates[0].Spec.Resources.Requests.Storage().String())
+		return errCrash
 	}
-	assert.Equal(t, 2*4+1, crashes, "around the two dry runs, the delete and the create; then none")
+	version := regexp.MustCompile(`"resourceVersion":"\d+"`)
+	dying := interceptor.NewClient(s.c, interceptor.Funcs{
+		Create: func(ctx context.Context, c client.WithWatch, obj client.Object, opts ...client.CreateOption) error {
+			dryRun := new(client.CreateOptions).ApplyOptions(opts).DryRun
+			return around("create", dryRun, func() error { return c.Create(ctx, obj, opts...) })
+		},
+		Patch: func(ctx context.Context, c client.WithWatch, obj client.Object, p client.Patch, opts ...client.PatchOption) error {
+			data, err := p.Data(obj)
+			require.NoError(t, err)
+			dryRun := new(client.PatchOptions).ApplyOptions(opts).DryRun
+			return around(obj.GetName()+string(version.ReplaceAll(data, nil)), dryRun, func() error { return c.Patch(ctx, obj, p, opts...) })
+		},
+		Delete: func(ctx context.Context, c client.WithWatch, obj client.Object, opts ...client.DeleteOption) error {
+			return around("delete", nil, func() error { return c.Delete(ctx, obj, opts...) })
+		},
+	})
+	api := kube.API{Client: dying, Reader: s.c}
+	growTo(2)(&s.desired.Spec)
+	eventually(t, func(attempt *assert.CollectT) {
+		err := api.GrowClaims(t.Context(), s.desired)
+		done := false
+		if err == nil {
+			done, err = api.Recreate(t.Context(), s.desired)
+		}
+		if err != nil {
+			assert.ErrorIs(t, err, errCrash)
+		}
+		assert.True(attempt, done)
+	})
+	s.awaitRolledOut()
+	s.awaitOwners()
+	assert.Equal(t, before, s.identities())
+	assert.Equal(t, "2Gi", s.live().Spec.VolumeClaimTemplates[0].Spec.Resources.Requests.Storage().String())
+	for _, write := range []string{"create", "delete", `"whenDeleted":"Retain"`, `awaits-owner":"true"`, `awaits-owner":null`, `"ownerReferences":null`, "managedFields"} {
+		assert.Contains(t, fmt.Sprint(tries), write)
+	}
 }
