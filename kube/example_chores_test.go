@@ -20,7 +20,9 @@ func ExampleAPI_MigrateStorage() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println("rewrote", report.Rewritten, "objects; the next release may drop", report.Removed)
+	if !report.CanDrop {
+		fmt.Println("these have written through an old version:", report.Writers)
+	}
 }
 
 func ExampleAPI_Recreate() {

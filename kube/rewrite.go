@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -26,8 +27,9 @@ import (
 type rewriter struct {
 	api     API
 	storage schema.GroupVersionKind
-	old     []schema.GroupVersionKind // the stored versions that are still served
-	webhook bool                      // converts between them
+	old     []string                                          // the other versions that objects may be stored in
+	others  []apiextensionsv1.CustomResourceDefinitionVersion // the other served versions
+	webhook bool                                              // converts between them
 }
 
 func newRewriter(a API, crd *apiextensionsv1.CustomResourceDefinition, old []string) (*rewriter, error) {
@@ -36,19 +38,19 @@ func newRewriter(a API, crd *apiextensionsv1.CustomResourceDefinition, old []str
 		return nil, invalid("CRD %s does not serve its storage version %s, so its objects cannot be written whole", crd.Name, storage.Name)
 	}
 	kind := schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind}
-	r := &rewriter{api: a, storage: kind.WithVersion(storage.Name)}
+	r := &rewriter{api: a, storage: kind.WithVersion(storage.Name), old: old}
 	r.webhook = crd.Spec.Conversion != nil && crd.Spec.Conversion.Strategy == apiextensionsv1.WebhookConverter
 	for _, v := range crd.Spec.Versions {
 		switch {
-		case !slices.Contains(old, v.Name):
+		case v.Storage:
 		case v.Served:
-			r.old = append(r.old, kind.WithVersion(v.Name))
-		case !r.webhook && v.Schema != nil && storage.Schema != nil:
+			r.others = append(r.others, v)
+		case slices.Contains(old, v.Name) && !r.webhook && v.Schema != nil && storage.Schema != nil:
 			// No request shows what an object holds in this version, so the schemas decide.
-			path := onlyIn(v.Schema.OpenAPIV3Schema, storage.Schema.OpenAPIV3Schema, "")
-			if path != "" {
+			field := onlyIn(v.Schema.OpenAPIV3Schema, storage.Schema.OpenAPIV3Schema, "")
+			if field != "" {
 				return nil, fmt.Errorf("%w: version %s has %s and %s does not; serve %s, so that each object can be checked",
-					migrate.ErrLossy, v.Name, plain(path), storage.Name, v.Name)
+					migrate.ErrLossy, v.Name, plain(field), storage.Name, v.Name)
 			}
 		}
 	}
@@ -56,7 +58,7 @@ func newRewriter(a API, crd *apiextensionsv1.CustomResourceDefinition, old []str
 }
 
 // rewriteAll goes on after a failure, so that one run finds them all.
-func (r *rewriter) rewriteAll(ctx context.Context) (rewritten int, err error) {
+func (r *rewriter) rewriteAll(ctx context.Context) (report StorageReport, err error) {
 	const mostNamed = 10
 	var named []error
 	failed := 0
@@ -64,17 +66,21 @@ func (r *rewriter) rewriteAll(ctx context.Context) (rewritten int, err error) {
 	for !pages.done {
 		page, err := pages.next(ctx)
 		if err != nil {
-			return rewritten, fmt.Errorf("listing %s: %w", r.storage.Kind, err)
+			return report, fmt.Errorf("listing %s: %w", r.storage.Kind, err)
 		}
+		page = slices.DeleteFunc(page, func(obj unstructured.Unstructured) bool {
+			found := report.addWriters(&obj, r.storage.Version)
+			return !found && len(r.old) == 0
+		})
 		errs := make([]error, len(page))
 		inParallel(ctx, len(page), defaultWorkers, func(i int) { errs[i] = r.rewrite(ctx, &page[i]) })
 		if ctx.Err() != nil {
-			return rewritten, ctx.Err()
+			return report, ctx.Err()
 		}
 		for i, err := range errs {
 			switch {
 			case err == nil:
-				rewritten++
+				report.Rewritten++
 			case !errors.Is(err, migrate.ErrGone):
 				failed++
 				key := client.ObjectKeyFromObject(&page[i])
@@ -87,9 +93,27 @@ func (r *rewriter) rewriteAll(ctx context.Context) (rewritten int, err error) {
 	}
 	if failed > 0 {
 		first := errors.Join(named...)
-		return rewritten, upgradekit.Refuse(upgradekit.Reason(first), "%d of %d objects were not rewritten: %w", failed, failed+rewritten, first)
+		return report, upgradekit.Refuse(upgradekit.Reason(first), "%d of %d objects were not rewritten: %w", failed, failed+report.Rewritten, first)
 	}
-	return rewritten, nil
+	return report, nil
+}
+
+// addWriters adds the field managers of obj that wrote through another version, and reports whether it has any.
+func (r *StorageReport) addWriters(obj client.Object, storage string) (found bool) {
+	for _, e := range obj.GetManagedFields() {
+		version := path.Base(e.APIVersion)
+		if version == storage {
+			continue
+		}
+		found = true
+		if r.Writers == nil {
+			r.Writers = map[string][]string{}
+		}
+		if i, known := slices.BinarySearch(r.Writers[version], e.Manager); !known {
+			r.Writers[version] = slices.Insert(r.Writers[version], i, e.Manager)
+		}
+	}
+	return found
 }
 
 // rewrite stores one object again, unless that would lose a field.
@@ -138,11 +162,16 @@ func (r *rewriter) rewriteOnce(ctx context.Context, obj *unstructured.Unstructur
 	return err
 }
 
-// oldViews returns the object in each old version that is served.
+// oldViews returns the object in each served version that it may be stored in, and in each
+// that may give other names to the fields of its managers.
 func (r *rewriter) oldViews(ctx context.Context, obj *unstructured.Unstructured) ([]*unstructured.Unstructured, error) {
 	var views []*unstructured.Unstructured
-	for _, kind := range r.old {
-		view, err := r.read(ctx, kind, obj)
+	for _, v := range r.others {
+		written := slices.ContainsFunc(obj.GetManagedFields(), func(e metav1.ManagedFieldsEntry) bool { return path.Base(e.APIVersion) == v.Name })
+		if !slices.Contains(r.old, v.Name) && (!r.webhook || !written) {
+			continue
+		}
+		view, err := r.read(ctx, r.storage.GroupKind().WithVersion(v.Name), obj)
 		switch {
 		case err == nil:
 			views = append(views, view)
@@ -163,6 +192,9 @@ func (r *rewriter) check(ctx context.Context, obj *unstructured.Unstructured, vi
 	var reply *unstructured.Unstructured
 	for _, view := range append([]*unstructured.Unstructured{obj}, views...) {
 		version := view.GroupVersionKind().Version
+		if view != obj && !slices.Contains(r.old, version) {
+			continue
+		}
 		if reply == nil || r.webhook {
 			var err error
 			reply, err = r.write(ctx, view, entries, client.DryRunAll)
@@ -173,13 +205,25 @@ func (r *rewriter) check(ctx context.Context, obj *unstructured.Unstructured, vi
 		if reply.GetResourceVersion() == "" {
 			continue // The fake client's answer is blank.
 		}
-		field, found := lost(withoutMetadata(view), reply.Object)
+		field, found := lost(r.chosen(view), reply.Object)
 		if found {
 			return fmt.Errorf("%w: %s of version %s would be dropped; add it to version %s or to the webhook that drops it, or move its value first",
 				migrate.ErrLossy, field, version, r.storage.Version)
 		}
 	}
 	return nil
+}
+
+// chosen returns what someone may have chosen to put in a view. An old version's defaults
+// are not that: the server fills them in on each read, and any write drops them.
+func (r *rewriter) chosen(view *unstructured.Unstructured) fields.Object {
+	content := withoutMetadata(view)
+	for _, v := range r.others {
+		if v.Name == view.GroupVersionKind().Version && v.Schema != nil {
+			content = withoutDefaults(content, v.Schema.OpenAPIV3Schema).(fields.Object)
+		}
+	}
+	return content
 }
 
 func withoutMetadata(obj *unstructured.Unstructured) fields.Object {

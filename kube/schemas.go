@@ -3,10 +3,14 @@ package kube
 import (
 	"cmp"
 	"maps"
+	"reflect"
 	"slices"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/utils/ptr"
+
+	"github.com/upgradekit/upgradekit/kube/internal/fields"
 )
 
 // onlyIn returns the path of a field that schema a keeps and b prunes, or "".
@@ -48,4 +52,43 @@ func valuesOf(s *apiextensionsv1.JSONSchemaProps) *apiextensionsv1.JSONSchemaPro
 		return nil
 	}
 	return s.AdditionalProperties.Schema
+}
+
+// withoutDefaults returns a copy of value without the fields that equal their default.
+func withoutDefaults(value any, schema *apiextensionsv1.JSONSchemaProps) any {
+	if schema == nil {
+		return value
+	}
+	switch value := value.(type) {
+	case fields.Object:
+		rest := fields.Object{}
+		for name, field := range value {
+			property, named := schema.Properties[name]
+			if !named {
+				rest[name] = withoutDefaults(field, valuesOf(schema))
+			} else if !isDefault(field, &property) {
+				rest[name] = withoutDefaults(field, &property)
+			}
+		}
+		return rest
+	case []any:
+		if schema.Items == nil {
+			return value
+		}
+		rest := make([]any, len(value))
+		for i, item := range value {
+			rest[i] = withoutDefaults(item, schema.Items.Schema)
+		}
+		return rest
+	}
+	return value
+}
+
+// isDefault allows for a default, such as {}, whose own fields have defaults.
+func isDefault(value any, schema *apiextensionsv1.JSONSchemaProps) bool {
+	var preset any
+	if schema.Default == nil || utiljson.Unmarshal(schema.Default.Raw, &preset) != nil {
+		return false
+	}
+	return reflect.DeepEqual(withoutDefaults(value, schema), withoutDefaults(preset, schema))
 }

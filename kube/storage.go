@@ -2,6 +2,8 @@ package kube
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -17,16 +19,24 @@ import (
 
 // StorageReport says what [API.MigrateStorage] has done.
 type StorageReport struct {
-	// Rewritten counts the objects that are now known to be in the storage version.
+	// Rewritten counts the objects that this call has written.
 	Rewritten int
 	// Removed has the versions taken out of status.storedVersions.
 	Removed []string
+	// CanDrop says that the CRD needs no version but its storage version: no object is
+	// stored in another, and this call found no write through one.
+	CanDrop bool
+	// Writers has, for each other version, the sorted field managers that have written
+	// through it since the call before. Their entries are moved, but one more such write
+	// before the drop would fail every apply, until the next call.
+	Writers map[string][]string
 }
 
 // MigrateStorage rewrites every object of a CRD in its storage version, and then
 // trims status.storedVersions, so that the next release can drop the old version. It
 // relabels managedFields entries to the storage version too, or every later
-// server-side apply fails. With nothing to do it costs one read.
+// server-side apply fails. Each call lists the objects to find such entries, also
+// after the version was dropped. With nothing to do it writes nothing.
 //
 // The server adds the storage version's defaults. A field that a conversion webhook
 // renames keeps its owner if the old version is served, and the value stays the same and
@@ -36,7 +46,7 @@ type StorageReport struct {
 // before you drop it, or the garbage collector can no longer follow them.
 //
 // An object that would lose a field fails as [migrate.ErrLossy], and is not written.
-// The others still are. It trims nothing if an object failed, or if the CRD's spec
+// A field that holds only an old version's default is no loss. The others are still written. It trims nothing if an object failed, or if the CRD's spec
 // changed meanwhile, which is [ErrRaced]. It keeps no state: call it again after any error.
 //
 // RBAC: get on the CRD and patch on its status; get, list and patch on the resource,
@@ -54,25 +64,33 @@ func (a API) MigrateStorage(ctx context.Context, crdName string) (StorageReport,
 	}
 	storage := storageVersion(crd)
 	old := slices.DeleteFunc(slices.Clone(crd.Status.StoredVersions), func(v string) bool { return v == storage.Name })
-	if len(old) == 0 {
+	if len(old) == 0 && !storage.Served {
 		return StorageReport{}, nil
 	}
 	r, err := newRewriter(a, crd, old)
 	if err != nil {
 		return StorageReport{}, err
 	}
-	if err := awaitServers(ctx, crd); err != nil {
-		return StorageReport{}, err
+	if len(old) > 0 {
+		if err := a.awaitServers(ctx, crd); err != nil {
+			return StorageReport{}, err
+		}
 	}
-	rewritten, err := r.rewriteAll(ctx)
+	report, err := r.rewriteAll(ctx)
 	if err != nil {
-		return StorageReport{Rewritten: rewritten}, err
+		return report, err
 	}
-	if err := onConflict(func() error { return a.trim(ctx, crd) }); err != nil {
-		return StorageReport{Rewritten: rewritten}, err
+	if len(old) > 0 {
+		if err := onConflict(func() error { return a.trim(ctx, crd) }); err != nil {
+			return report, err
+		}
+		report.Removed = old
 	}
-	log.FromContext(ctx).Info("Migrated the storage", "crd", crdName, "objects", rewritten, "removed", old)
-	return StorageReport{Rewritten: rewritten, Removed: old}, nil
+	report.CanDrop = len(report.Writers) == 0
+	if report.Rewritten > 0 || len(old) > 0 {
+		log.FromContext(ctx).Info("Migrated the storage", "crd", crdName, "objects", report.Rewritten, "removed", old, "writers", report.Writers)
+	}
+	return report, nil
 }
 
 // untypedCRD spares the caller from adding CRDs to the client's scheme.
@@ -101,18 +119,41 @@ func storageVersion(crd *apiextensionsv1.CustomResourceDefinition) apiextensions
 	return apiextensionsv1.CustomResourceDefinitionVersion{}
 }
 
-// awaitServers lets a CRD that was just changed settle. An API server learns of the
-// change through a watch, and until then goes on storing the old version. No request
-// shows which version it stores.
-func awaitServers(ctx context.Context, crd *apiextensionsv1.CustomResourceDefinition) error {
-	const settle = 3 * time.Second // The times are whole seconds, so this is two at least.
+// awaitServers waits until the storage version is in force. An API server learns of a
+// change to the CRD through a watch, and until then goes on storing the old version.
+//
+// The server that we write through shows its storage version in discovery. The other servers
+// of a control plane cannot be asked, so they get a margin after the change.
+func (a API) awaitServers(ctx context.Context, crd *apiextensionsv1.CustomResourceDefinition) error {
+	const margin = 3 * time.Second // The times are whole seconds, so this is two at least.
 	var pause time.Duration
 	for _, e := range crd.ManagedFields {
 		if e.Subresource == "" && e.Time != nil {
-			pause = max(pause, settle-time.Since(e.Time.Time))
+			pause = max(pause, margin-time.Since(e.Time.Time))
 		}
 	}
-	return sleep(ctx, min(pause, settle))
+	if err := sleep(ctx, min(pause, margin)); err != nil || a.Discovery == nil {
+		return err
+	}
+	storage := storageVersion(crd).Name
+	served, err := a.Discovery.ServerResourcesForGroupVersion(crd.Spec.Group + "/" + storage)
+	if err != nil {
+		return fmt.Errorf("asking the server which version of %s it stores: %w", crd.Name, err)
+	}
+	for _, resource := range served.APIResources {
+		for _, version := range crd.Status.StoredVersions {
+			if version != storage && resource.StorageVersionHash == storageVersionHash(crd, version) {
+				return fmt.Errorf("%w: the server still stores %s in version %s", ErrRaced, crd.Name, version)
+			}
+		}
+	}
+	return nil
+}
+
+// storageVersionHash is what discovery shows for a storage version.
+func storageVersionHash(crd *apiextensionsv1.CustomResourceDefinition, version string) string {
+	sum := sha256.Sum256([]byte(crd.Spec.Group + "/" + version + "/" + crd.Spec.Names.Kind))
+	return base64.StdEncoding.EncodeToString(sum[:8])
 }
 
 // trim leaves only the storage version in status.storedVersions, unless the spec is

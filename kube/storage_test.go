@@ -13,10 +13,12 @@ import (
 	extensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/yaml"
+	"k8s.io/client-go/discovery"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
@@ -49,7 +51,7 @@ func TestMigrateStorageLetsAVersionGo(t *testing.T) {
 
 	report, err := c.migrate(admin)
 	require.NoError(t, err)
-	assert.Equal(t, kube.StorageReport{Rewritten: 5, Removed: []string{"v1"}}, report)
+	assert.Equal(t, kube.StorageReport{Rewritten: 5, Removed: []string{"v1"}, Writers: map[string][]string{"v1": {"gitops", "kube.test"}}}, report)
 	c.dropV1()
 
 	odd := c.get("v2", "odd")
@@ -65,24 +67,82 @@ func TestMigrateStorageLetsAVersionGo(t *testing.T) {
 		assert.True(t, apierrors.IsConflict(err), "%s kept its owner: %v", field, err)
 	}
 
-	var requests atomic.Int32
-	reading := interceptor.NewClient(counting(&requests), interceptor.Funcs{
-		Get: func(ctx context.Context, c client.WithWatch, key client.ObjectKey, obj client.Object, opts ...client.GetOption) error {
-			requests.Add(1)
-			return c.Get(ctx, key, obj, opts...)
-		},
-		List: func(context.Context, client.WithWatch, client.ObjectList, ...client.ListOption) error {
-			return errForbidden
-		},
-	})
-	report, err = c.migrate(reading)
+	var writes atomic.Int32
+	report, err = c.migrate(counting(&writes))
 	require.NoError(t, err)
-	assert.Zero(t, report)
-	assert.EqualValues(t, 1, requests.Load())
+	assert.Equal(t, kube.StorageReport{CanDrop: true}, report)
+	assert.Zero(t, writes.Load())
 }
 
-// This is why MigrateStorage relabels.
-func TestAnEntryOfADroppedVersionFailsEveryApply(t *testing.T) {
+// testWrites is the report's Writers after objects were created through v1.
+var testWrites = map[string][]string{"v1": {"kube.test"}}
+
+type fixedDiscovery struct {
+	discovery.ServerResourcesInterface
+	resources *metav1.APIResourceList
+}
+
+func (d fixedDiscovery) ServerResourcesForGroupVersion(string) (*metav1.APIResourceList, error) {
+	return d.resources, nil
+}
+
+func TestMigrateStorageAsksWhichVersionTheServerStores(t *testing.T) {
+	t.Parallel()
+	c := newCrates(t, freeForm, freeForm)
+	earlier, err := server.API.Discovery.ServerResourcesForGroupVersion(c.crd.Spec.Group + "/v2")
+	require.NoError(t, err)
+	c.store("v2")
+	behind := server.API
+	behind.Discovery = fixedDiscovery{resources: earlier}
+	_, err = behind.MigrateStorage(t.Context(), c.crd.Name)
+	require.ErrorIs(t, err, kube.ErrRaced)
+	assert.Equal(t, []string{"v1", "v2"}, c.storedVersions())
+
+	report, err := server.API.MigrateStorage(t.Context(), c.crd.Name)
+	require.NoError(t, err)
+	assert.Equal(t, kube.StorageReport{Removed: []string{"v1"}, CanDrop: true}, report)
+}
+
+func TestMigrateStorageFindsAWriteAfterTheTrim(t *testing.T) {
+	t.Parallel()
+	c := newCrates(t, freeForm, freeForm)
+	require.NoError(t, c.apply("v1", "one", `{"size": 1, "note": "a"}`))
+	c.store("v2")
+	for range 2 {
+		report, err := c.migrate(admin)
+		require.NoError(t, err)
+		assert.Equal(t, 1, report.Rewritten)
+		assert.False(t, report.CanDrop)
+		assert.Equal(t, map[string][]string{"v1": {"gitops"}}, report.Writers)
+		require.NoError(t, c.apply("v1", "one", `{"size": 1, "note": "a"}`))
+	}
+	_, err := c.migrate(admin)
+	require.NoError(t, err)
+	c.dropV1()
+	require.NoError(t, c.apply("v2", "one", `{"size": 2}`))
+	assert.JSONEq(t, `{"size": 2}`, c.spec("v2", "one"))
+}
+
+func TestMigrateStorageLetsAnOldDefaultGo(t *testing.T) {
+	t.Parallel()
+	c := newCrates(t, `{type: object, properties: {size: {type: integer}, note: {type: string, default: none},
+		tuning: {type: object, default: {}, properties: {level: {type: integer, default: 3}}}}}`, sizeOnly)
+	c.create("plain", `{"size": 1}`)
+	c.create("tuned", `{"size": 1, "tuning": {"level": 4}}`)
+	c.store("v2")
+	report, err := c.migrate(admin)
+	require.ErrorIs(t, err, migrate.ErrLossy)
+	require.ErrorContains(t, err, "/tuned")
+	assert.Equal(t, 1, report.Rewritten)
+
+	merge(t, c.crate("v1", "tuned"), `{"spec":{"tuning":null}}`)
+	_, err = c.migrate(admin)
+	require.NoError(t, err)
+	c.dropV1()
+	assert.JSONEq(t, `{"size": 1}`, c.spec("v2", "plain"))
+}
+
+func TestMigrateStorageMendsAnEntryOfADroppedVersion(t *testing.T) {
 	t.Parallel()
 	c := newCrates(t, freeForm, freeForm)
 	c.store("v2")
@@ -93,6 +153,11 @@ func TestAnEntryOfADroppedVersionFailsEveryApply(t *testing.T) {
 	var status *apierrors.StatusError
 	require.ErrorAs(t, c.apply("v2", "late", `{"extra": 1}`), &status)
 	assert.EqualValues(t, http.StatusInternalServerError, status.Status().Code)
+
+	_, err = c.migrate(admin)
+	require.NoError(t, err)
+	require.NoError(t, c.apply("v2", "late", `{"extra": 1}`))
+	assert.True(t, apierrors.IsConflict(c.apply("v2", "late", `{"size": 2}`)), "the field kept its owner")
 }
 
 func TestMigrateStoragePagesPastConflictsAndDeletions(t *testing.T) {
@@ -122,7 +187,7 @@ func TestMigrateStoragePagesPastConflictsAndDeletions(t *testing.T) {
 	})
 	report, err := c.migrate(busy)
 	require.NoError(t, err)
-	assert.Equal(t, kube.StorageReport{Rewritten: total - 2, Removed: []string{"v1"}}, report)
+	assert.Equal(t, kube.StorageReport{Rewritten: total - 2, Removed: []string{"v1"}, Writers: testWrites}, report)
 	assert.Equal(t, []int{500, 20}, pages)
 	c.dropV1()
 	assert.JSONEq(t, `{"size": 2}`, c.spec("v2", "c-001"))
@@ -142,7 +207,7 @@ func TestMigrateStorageLosesNoField(t *testing.T) {
 	require.ErrorContains(t, err, "/noted")
 	require.ErrorContains(t, err, `spec.note ("keep me")`)
 	assert.Equal(t, "Lossy", upgradekit.Reason(err))
-	assert.Equal(t, kube.StorageReport{Rewritten: 1}, report)
+	assert.Equal(t, kube.StorageReport{Rewritten: 1, Writers: testWrites}, report)
 	assert.Equal(t, []string{"v1", "v2"}, c.storedVersions())
 	assert.JSONEq(t, `{"size": 1, "note": "keep me"}`, c.spec("v1", "noted"))
 
@@ -179,7 +244,7 @@ func TestMigrateStorageThroughAWebhook(t *testing.T) {
 	require.NoError(t, c.patchCRD(`[{"op": "add", "path": "/spec/conversion/webhook/clientConfig/url", "value": "`+url+`"}]`))
 	report, err := c.migrate(admin)
 	require.NoError(t, err)
-	assert.Equal(t, kube.StorageReport{Rewritten: 2, Removed: []string{"v1"}}, report)
+	assert.Equal(t, kube.StorageReport{Rewritten: 2, Removed: []string{"v1"}, Writers: testWrites}, report)
 	c.dropV1()
 	assert.JSONEq(t, oddSpec, c.spec("v2", "good"))
 }
@@ -318,7 +383,7 @@ func TestFakeMigrateStorage(t *testing.T) {
 	c := fake.NewClientBuilder().WithScheme(runtime.NewScheme()).WithObjects(&crd, &crate).Build()
 	report, err := apiOf(c).MigrateStorage(t.Context(), crd.GetName())
 	require.NoError(t, err)
-	assert.Equal(t, kube.StorageReport{Rewritten: 1, Removed: []string{"v1"}}, report)
+	assert.Equal(t, kube.StorageReport{Rewritten: 1, Removed: []string{"v1"}, CanDrop: true}, report)
 }
 
 func TestMigrateStorageLosesNoFieldToAWebhook(t *testing.T) {
