@@ -11,12 +11,14 @@ import (
 
 	"github.com/upgradekit/upgradekit"
 	"github.com/upgradekit/upgradekit/channel"
+	"github.com/upgradekit/upgradekit/kube/internal/apiclient"
 	"github.com/upgradekit/upgradekit/kube/internal/fields"
+	"github.com/upgradekit/upgradekit/kube/internal/refuse"
 )
 
 // ErrRaced is for a record that someone else changed while it was being acted on.
 // Its reason is "Raced".
-var ErrRaced = upgradekit.Refuse("Raced", "someone else changed the record")
+var ErrRaced = refuse.ErrRaced
 
 // Addons keeps addon records in one object's annotations. It is safe for
 // concurrent use, also by several processes.
@@ -33,12 +35,12 @@ type Addons struct {
 
 func (a Addons) read(ctx context.Context) (client.Object, error) {
 	if a.On == nil {
-		return nil, invalid("Addons needs On")
+		return nil, refuse.Invalid("Addons needs On")
 	}
-	if err := a.API.validate(); err != nil {
+	if err := a.API.inner().Validate(); err != nil {
 		return nil, err
 	}
-	return fresh(ctx, a.API, a.On)
+	return apiclient.Fresh(ctx, a.API.inner(), a.On)
 }
 
 // Get returns an addon's record, or nil if it is not installed.
@@ -62,7 +64,7 @@ func (a Addons) Set(ctx context.Context, name string, candidate channel.Record, 
 	var d channel.Decision
 	var applied *string // the annotation that apply last ran over
 	var applyErr error
-	err := onConflict(func() error {
+	err := apiclient.OnConflict(func() error {
 		obj, err := a.read(ctx)
 		if err != nil {
 			return err
@@ -100,7 +102,7 @@ func (a Addons) Set(ctx context.Context, name string, candidate channel.Record, 
 // the record changes meanwhile it stays, and the error wraps [ErrRaced].
 func (a Addons) Delete(ctx context.Context, name string) error {
 	first := ""
-	return onConflict(func() error {
+	return apiclient.OnConflict(func() error {
 		obj, err := a.read(ctx)
 		if err != nil {
 			return err
@@ -111,7 +113,7 @@ func (a Addons) Delete(ctx context.Context, name string) error {
 			return err
 		}
 		if first = cmp.Or(first, value); value != first {
-			return fmt.Errorf("%w of %s, to %s", ErrRaced, name, plain(fields.Cut(value, 100)))
+			return fmt.Errorf("%w of %s, to %s", ErrRaced, name, refuse.Plain(fields.Cut(value, 100)))
 		}
 		return a.API.Client.Patch(ctx, obj, client.RawPatch(types.MergePatchType, patch))
 	})

@@ -7,6 +7,7 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/upgradekit/upgradekit/kube/internal/apiclient"
 	"github.com/upgradekit/upgradekit/predicates"
 )
 
@@ -35,11 +36,11 @@ func (a API) InstallBundle(ctx context.Context, obj client.Object, b *predicates
 	if _, err := predicates.ParseInstalled(record); err != nil {
 		return err
 	}
-	if err := a.validate(); err != nil {
+	if err := a.inner().Validate(); err != nil {
 		return err
 	}
 	current := func() (client.Object, error) {
-		stored, err := fresh(ctx, a, obj)
+		stored, err := apiclient.Fresh(ctx, a.inner(), obj)
 		if err != nil {
 			return nil, err
 		}
@@ -51,13 +52,13 @@ func (a API) InstallBundle(ctx context.Context, obj client.Object, b *predicates
 	if err := install(ctx); err != nil {
 		return err
 	}
-	return onConflict(func() error {
+	return apiclient.OnConflict(func() error {
 		stored, err := current()
 		if err == nil {
-			err = a.patch(ctx, stored, func() { annotate(stored, record) })
+			err = a.inner().Patch(ctx, stored, func() { apiclient.Annotate(stored, record) })
 		}
 		if err == nil {
-			overwrite(obj, stored)
+			apiclient.Overwrite(obj, stored)
 		}
 		return err
 	})

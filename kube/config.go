@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/upgradekit/upgradekit/kube/internal/apiclient"
 	"github.com/upgradekit/upgradekit/migrate"
 	"github.com/upgradekit/upgradekit/predicates"
 )
@@ -22,10 +23,10 @@ import (
 func MigrationConfig[T client.Object](target, annotation string, statusVersion func(T) string) migrate.Config[T] {
 	cfg := migrate.Config[T]{
 		Target:    target,
-		Clone:     clone[T],
+		Clone:     apiclient.Clone[T],
 		Equal:     func(a, b T) bool { return equality.Semantic.DeepEqual(a, b) },
 		GetMarker: func(obj T) string { return obj.GetAnnotations()[annotation] },
-		SetMarker: func(obj T, m migrate.Marker) { annotate(obj, map[string]string{annotation: m.String()}) },
+		SetMarker: func(obj T, m migrate.Marker) { apiclient.Annotate(obj, map[string]string{annotation: m.String()}) },
 		Skip: func(obj T) string {
 			if obj.GetDeletionTimestamp() != nil {
 				return "it is being deleted"
@@ -37,13 +38,6 @@ func MigrationConfig[T client.Object](target, annotation string, statusVersion f
 		cfg.Unmarked = func(obj T) (string, error) { return statusVersion(obj), nil }
 	}
 	return cfg
-}
-
-func annotate(obj client.Object, add map[string]string) {
-	annotations := map[string]string{}
-	maps.Copy(annotations, obj.GetAnnotations())
-	maps.Copy(annotations, add)
-	obj.SetAnnotations(annotations)
 }
 
 // olmRecordPrefix starts the annotations in which OLM v1 records a bundle.

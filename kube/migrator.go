@@ -13,12 +13,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/upgradekit/upgradekit"
+	"github.com/upgradekit/upgradekit/kube/internal/apiclient"
+	"github.com/upgradekit/upgradekit/kube/internal/refuse"
+	"github.com/upgradekit/upgradekit/kube/internal/save"
 	"github.com/upgradekit/upgradekit/migrate"
 )
-
-// recheckAfter is how soon to look again at something that is stuck. Its fix,
-// such as a newer CRD, may come without an event on the object.
-const recheckAfter = time.Minute
 
 // Migrator migrates objects on an API server. If it says Migrated, the server
 // holds what the steps produced; see [Store]. It is safe for concurrent use.
@@ -48,10 +47,10 @@ type Migrator[T client.Object] struct {
 // later version has handled is left alone, with an event.
 func (m Migrator[T]) Reconcile(ctx context.Context, obj T) (proceed bool, result reconcile.Result, err error) {
 	res, err := m.Migrate(ctx, obj)
-	overwrite(obj, res.Object)
+	apiclient.Overwrite(obj, res.Object)
 	switch {
 	case res.Outcome == migrate.OutcomeBlocked:
-		return false, reconcile.Result{RequeueAfter: recheckAfter}, nil
+		return false, reconcile.Result{RequeueAfter: apiclient.RecheckAfter}, nil
 	case err != nil:
 		return false, reconcile.Result{}, err
 	}
@@ -65,14 +64,14 @@ func (m Migrator[T]) Reconcile(ctx context.Context, obj T) (proceed bool, result
 //
 // Calls for one object take turns, in all Migrators of a process.
 func (m Migrator[T]) Migrate(ctx context.Context, obj T) (migrate.Result[T], error) {
-	return m.migrate(ctx, &writer[T]{api: m.API}, obj)
+	return m.migrate(ctx, &save.Writer[T]{API: m.API.inner()}, obj)
 }
 
-func (m Migrator[T]) migrate(ctx context.Context, store *writer[T], obj T) (migrate.Result[T], error) {
+func (m Migrator[T]) migrate(ctx context.Context, store *save.Writer[T], obj T) (migrate.Result[T], error) {
 	if err := m.validate(); err != nil {
 		return migrate.Result[T]{Object: obj, Outcome: migrate.OutcomeFailed, Why: err.Error()}, err
 	}
-	ctx, unlock, err := m.API.lockObject(ctx, obj)
+	ctx, unlock, err := save.Lock(ctx, m.API.inner(), obj)
 	if err != nil {
 		return migrate.Result[T]{Object: obj, Outcome: migrate.OutcomeFailed, Why: err.Error()}, err
 	}
@@ -91,11 +90,11 @@ func (m Migrator[T]) migrate(ctx context.Context, store *writer[T], obj T) (migr
 		res.Outcome = migrate.OutcomeGone
 		res.Why = migrate.ErrGone.Error()
 		err = nil
-	case errors.Is(finishErr, errMovedOn) && err == nil:
+	case errors.Is(finishErr, save.ErrMovedOn) && err == nil:
 		res.Outcome = migrate.OutcomeWaiting
-		res.Why = errMovedOn.Error()
+		res.Why = save.ErrMovedOn.Error()
 		res.RetryAfter = time.Second
-	case finishErr != nil && !errors.Is(finishErr, errMovedOn):
+	case finishErr != nil && !errors.Is(finishErr, save.ErrMovedOn):
 		err = errors.Join(err, finishErr)
 		res.Outcome = migrate.OutcomeFailed
 		res.Why = err.Error()
@@ -106,7 +105,7 @@ func (m Migrator[T]) migrate(ctx context.Context, store *writer[T], obj T) (migr
 // finish makes the writes that follow a migration. Both are worked out from the
 // stored object, so a later call makes up for a crash.
 func (m Migrator[T]) finish(ctx context.Context, res *migrate.Result[T], runErr error) error {
-	err := m.followUp(ctx, res, func(obj T) (T, error) { return releaseClaims(ctx, m.API, obj, false) })
+	err := m.followUp(ctx, res, func(obj T) (T, error) { return apiclient.Disown(ctx, m.API.inner(), obj, false) })
 	if errors.Is(err, migrate.ErrRejected) {
 		// The object is fit for use, and its owner can still force the conflict.
 		m.API.Event(res.Object, Event{Warning: true, Reason: upgradekit.Reason(err), Action: "ReleaseFields", Note: err.Error()})
@@ -124,9 +123,9 @@ func (m Migrator[T]) finish(ctx context.Context, res *migrate.Result[T], runErr 
 
 func (m Migrator[T]) validate() error {
 	if m.Registry == nil {
-		return invalid("Migrator needs a Registry")
+		return refuse.Invalid("Migrator needs a Registry")
 	}
-	return m.API.validate()
+	return m.API.inner().Validate()
 }
 
 func isCurrent(o migrate.Outcome) bool {

@@ -1,14 +1,16 @@
 package kube
 
 import (
-	"cmp"
 	"context"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/upgradekit/upgradekit/kube/internal/refuse"
+	"github.com/upgradekit/upgradekit/kube/internal/roll"
 	"github.com/upgradekit/upgradekit/rollout"
 )
 
@@ -82,6 +84,34 @@ type Roller struct {
 	DeleteTimeout time.Duration
 }
 
+// Observation is what a plan is about to be made from. See [Roller.Observe].
+type Observation struct {
+	// Members are copies, labels included. Changes to State, Labels and Outdated count.
+	Members []rollout.Member
+	// Pods has the pod of each member that has one, by ID. They are read only.
+	Pods map[string]*corev1.Pod
+	// Policy is as it was passed in, whatever an earlier call of Observe set.
+	Policy rollout.Policy
+}
+
+// Pods are pods that the operator creates itself, as Strimzi and CloudNativePG do.
+// Only those that the owner controls count. A nil Selector or Outdated is Invalid.
+type Pods struct {
+	// Namespace defaults to the owner's.
+	Namespace string
+	Selector  labels.Selector
+	// Want has the ID, which is the name, and the labels of each pod that should
+	// exist. A pod's own labels go before these. A pod that is not listed is Gone
+	// and Leaving, and is left for the caller to delete.
+	Want []rollout.Member
+	// Outdated reports whether a pod must restart.
+	Outdated func(*corev1.Pod) bool
+}
+
+// ErrNotObserved is for a StatefulSet whose controller has not yet seen its spec,
+// so that nothing says which pods are outdated. Its reason is "NotObserved".
+var ErrNotObserved = refuse.ErrNotObserved
+
 // Roll deletes the pods that may restart now. Call it in each reconcile, with the
 // sets as you last read or wrote them, and requeue as the result says. With an
 // error, the result still tells what was deleted.
@@ -98,8 +128,8 @@ type Roller struct {
 // that you passed. Behind a cache, an [API.PatchStatus] after it meets a conflict
 // now and then. A newer object is then on its way, so you may ignore that.
 func (r Roller) Roll(ctx context.Context, owner client.Object, policy rollout.Policy, sets ...*appsv1.StatefulSet) (RolloutResult, error) {
-	a := &attempt{Roller: r, owner: owner, policy: policy, source: statefulSets(sets)}
-	return a.run(ctx)
+	result, err := r.inner().Roll(ctx, owner, policy, sets...)
+	return RolloutResult(result), err
 }
 
 // RestartAll is like [Roller.Roll], but deletes all outdated pods or none.
@@ -109,16 +139,16 @@ func (r Roller) Roll(ctx context.Context, owner client.Object, policy rollout.Po
 // ReadyToGo or any guard that is not Always, since a cluster that is half down would
 // fail them. Nothing is skipped before that, or for any other pod.
 func (r Roller) RestartAll(ctx context.Context, owner client.Object, policy rollout.Policy, sets ...*appsv1.StatefulSet) (RolloutResult, error) {
-	a := &attempt{Roller: r, owner: owner, policy: policy, source: statefulSets(sets), full: true}
-	return a.run(ctx)
+	result, err := r.inner().RestartAll(ctx, owner, policy, sets...)
+	return RolloutResult(result), err
 }
 
 // RollPods is like [Roller.Roll], for pods that the operator creates itself. It
 // only deletes: the caller creates each pod that is missing. It needs no access
 // to StatefulSets.
 func (r Roller) RollPods(ctx context.Context, owner client.Object, policy rollout.Policy, pods Pods) (RolloutResult, error) {
-	a := &attempt{Roller: r, owner: owner, policy: policy, source: ownPods{Pods: pods, owner: owner}}
-	return a.run(ctx)
+	result, err := r.inner().RollPods(ctx, owner, policy, roll.Pods(pods))
+	return RolloutResult(result), err
 }
 
 // Members reads the sets and their pods from the server, and returns a member for
@@ -138,22 +168,18 @@ func (r Roller) RollPods(ctx context.Context, owner client.Object, policy rollou
 // OrderedReady set are Ordered. The error wraps [ErrNotObserved] or [ErrInvalid], or
 // is the server's.
 func (r Roller) Members(ctx context.Context, sets ...*appsv1.StatefulSet) ([]rollout.Member, error) {
-	if err := r.validate(statefulSets(sets)); err != nil {
-		return nil, err
-	}
-	stored, err := statefulSets(sets).stored(ctx, r.API)
-	if err != nil {
-		return nil, err
-	}
-	seen, err := stored.read(ctx, r.API.Reader, r.downAfter())
-	return seen.members, err
+	return r.inner().Members(ctx, sets...)
 }
 
-func (r Roller) validate(s source) error {
-	if r.DownAfter < 0 || r.StalledAfter < 0 || r.DeleteTimeout < 0 {
-		return invalid("Roller needs a DownAfter, a StalledAfter and a DeleteTimeout that are not negative")
+func (r Roller) inner() roll.Roller {
+	inner := roll.Roller{
+		API: r.API.inner(), DownAfter: r.DownAfter, StalledAfter: r.StalledAfter, DeleteTimeout: r.DeleteTimeout,
+		Prepare: r.Prepare, ReadyToGo: r.ReadyToGo, Release: r.Release, Evict: r.Evict,
 	}
-	return cmp.Or(s.validate(), r.API.validate())
+	if r.Observe != nil {
+		inner.Observe = func(ctx context.Context, owner client.Object, o *roll.Observation) error {
+			return r.Observe(ctx, owner, (*Observation)(o))
+		}
+	}
+	return inner
 }
-
-func (r Roller) downAfter() time.Duration { return cmp.Or(r.DownAfter, 10*time.Minute) }

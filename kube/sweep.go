@@ -18,6 +18,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/upgradekit/upgradekit"
+	"github.com/upgradekit/upgradekit/kube/internal/apiclient"
+	"github.com/upgradekit/upgradekit/kube/internal/refuse"
+	"github.com/upgradekit/upgradekit/kube/internal/save"
 	"github.com/upgradekit/upgradekit/migrate"
 )
 
@@ -55,17 +58,13 @@ type SweepFailure struct {
 	Err error
 }
 
-const (
-	maxReported     = 1000
-	defaultPageSize = 500
-	defaultWorkers  = 8
-)
+const maxReported = 1000
 
 // Run sweeps once. The error is for a cancelled context, or for a list that keeps
 // failing for some seconds in every served version. What went wrong with single
 // objects is in the report.
 func (s Sweep[T]) Run(ctx context.Context) (SweepReport, error) {
-	return s.visitAll(ctx, func(ctx context.Context, store *writer[T], obj T) visit {
+	return s.visitAll(ctx, func(ctx context.Context, store *save.Writer[T], obj T) visit {
 		res, err := s.Migrator.migrate(ctx, store, obj)
 		return visit{outcome: res.Outcome, err: err}
 	})
@@ -78,7 +77,7 @@ type visit struct {
 	err     error
 }
 
-type visitor[T client.Object] func(context.Context, *writer[T], T) visit
+type visitor[T client.Object] func(context.Context, *save.Writer[T], T) visit
 
 func (s Sweep[T]) visitAll(ctx context.Context, f visitor[T]) (SweepReport, error) {
 	report := SweepReport{Outcomes: map[migrate.Outcome]int{}}
@@ -87,16 +86,16 @@ func (s Sweep[T]) visitAll(ctx context.Context, f visitor[T]) (SweepReport, erro
 	}
 	gvk, err := s.Migrator.API.Client.GroupVersionKindFor(s.For)
 	if err != nil {
-		return report, invalid("Sweep.For: %w", err)
+		return report, refuse.Invalid("Sweep.For: %w", err)
 	}
-	pages := pager{api: s.Migrator.API, kind: gvk, options: s.Options, size: cmp.Or(s.PageSize, defaultPageSize)}
-	for !pages.done && ctx.Err() == nil {
-		page, err := pages.next(ctx)
+	pages := apiclient.Pager{API: s.Migrator.API.inner(), Kind: gvk, Options: s.Options, Size: cmp.Or(s.PageSize, apiclient.DefaultPageSize)}
+	for !pages.Done && ctx.Err() == nil {
+		page, err := pages.Next(ctx)
 		if err != nil {
 			return report, fmt.Errorf("listing %s: %w", gvk.Kind, err)
 		}
 		visits := make([]visit, len(page))
-		inParallel(ctx, len(page), cmp.Or(s.Workers, defaultWorkers), func(i int) { visits[i] = s.visitOne(ctx, gvk, &page[i], f) })
+		apiclient.InParallel(ctx, len(page), cmp.Or(s.Workers, apiclient.DefaultWorkers), func(i int) { visits[i] = s.visitOne(ctx, gvk, &page[i], f) })
 		for i, v := range visits {
 			report.add(client.ObjectKeyFromObject(&page[i]), v)
 		}
@@ -109,7 +108,7 @@ func (s Sweep[T]) visitAll(ctx context.Context, f visitor[T]) (SweepReport, erro
 
 func (s Sweep[T]) validate() error {
 	if v := reflect.ValueOf(s.For); !v.IsValid() || v.IsNil() || s.PageSize < 0 || s.Workers < 0 {
-		return invalid("Sweep needs For, and a PageSize and Workers that are not negative")
+		return refuse.Invalid("Sweep needs For, and a PageSize and Workers that are not negative")
 	}
 	return s.Migrator.validate()
 }
@@ -135,7 +134,7 @@ func (s Sweep[T]) visitOne(ctx context.Context, gvk schema.GroupVersionKind, u *
 			logger.Error(v.err, "Migration", "stack", string(debug.Stack()))
 		}
 	}()
-	store := &writer[T]{api: s.Migrator.API}
+	store := &save.Writer[T]{API: s.Migrator.API.inner()}
 	obj, err := s.load(ctx, store, gvk, u)
 	outcome := migrate.OutcomeFailed
 	switch {
@@ -152,8 +151,8 @@ func (s Sweep[T]) visitOne(ctx context.Context, gvk schema.GroupVersionKind, u *
 
 // load returns a listed object as a T. One that was listed in another version is
 // read again.
-func (s Sweep[T]) load(ctx context.Context, store *writer[T], gvk schema.GroupVersionKind, listed *unstructured.Unstructured) (T, error) {
-	like := blank(s.For)
+func (s Sweep[T]) load(ctx context.Context, store *save.Writer[T], gvk schema.GroupVersionKind, listed *unstructured.Unstructured) (T, error) {
+	like := apiclient.Blank(s.For)
 	like.GetObjectKind().SetGroupVersionKind(gvk)
 	like.SetNamespace(listed.GetNamespace())
 	like.SetName(listed.GetName())
@@ -161,8 +160,8 @@ func (s Sweep[T]) load(ctx context.Context, store *writer[T], gvk schema.GroupVe
 	if listed.GroupVersionKind() != gvk {
 		return store.Reload(ctx, like)
 	}
-	store.last = listed
-	return decode(listed, like)
+	store.Last = listed
+	return save.Decode(listed, like)
 }
 
 // Start sweeps until no object is waiting or has failed. Blocked objects are left
@@ -189,11 +188,11 @@ func (s Sweep[T]) Start(ctx context.Context) error {
 			}
 		}
 		pause := backoff
-		backoff = min(2*backoff, recheckAfter)
+		backoff = min(2*backoff, apiclient.RecheckAfter)
 		if report.Outcomes[migrate.OutcomeWaiting] > 0 {
-			pause = recheckAfter
+			pause = apiclient.RecheckAfter
 		}
-		if sleep(ctx, pause) != nil {
+		if apiclient.Sleep(ctx, pause) != nil {
 			return nil
 		}
 	}

@@ -3,6 +3,8 @@ package fields
 import (
 	"maps"
 	"reflect"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
 // Lost returns the first field of sent that reply lacks.
@@ -136,4 +138,11 @@ func claim(path string, item any, spare []any) (rest []any, f Field, found bool)
 	}
 	f, found = lost(path, item, spare[0])
 	return spare, f, found
+}
+
+// WithoutMetadata returns a shallow copy of obj without its metadata.
+func WithoutMetadata(obj *unstructured.Unstructured) Object {
+	rest := maps.Clone(obj.Object)
+	delete(rest, "metadata") // It is the same in every version, and webhooks tend their own labels.
+	return rest
 }

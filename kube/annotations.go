@@ -1,0 +1,26 @@
+package kube
+
+const annotationPrefix = "upgradekit.github.io/"
+
+// The annotations on the owner of the pods. [Roller] writes all but the first, as
+// lists that are sorted by name and joined with commas. A pod outside the owner's
+// namespace is named NAMESPACE/NAME.
+//
+// Several calls can share an owner. Each takes the entries whose names differ from
+// its own pods' only in the final number, so two calls of [Roller.RollPods] need
+// different prefixes.
+const (
+	// DisabledGuardsAnnotation is set by people, to guard names with commas, or "*".
+	DisabledGuardsAnnotation = "upgradekit.github.io/disabled-guards"
+	// FullRestartAnnotation has the names of the StatefulSets of a full restart,
+	// while that is under way.
+	FullRestartAnnotation = "upgradekit.github.io/full-restart"
+	// FullRestartPodsAnnotation has NAME=UID for each pod that the full restart is for.
+	// The server's 256 KiB for annotations hold about 4,000 of them.
+	FullRestartPodsAnnotation = "upgradekit.github.io/full-restart-pods"
+	// PreparedAnnotation has the names of the pods that were prepared, and are not
+	// yet released.
+	PreparedAnnotation = "upgradekit.github.io/prepared"
+	// MissingSinceAnnotation has NAME=TIME for each missing pod, in RFC 3339.
+	MissingSinceAnnotation = "upgradekit.github.io/missing-since"
+)

@@ -1,0 +1,2 @@
+// Package refuse has the refusals that all of kube shares.
+package refuse

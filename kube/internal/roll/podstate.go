@@ -1,0 +1,126 @@
+package roll
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/upgradekit/upgradekit/rollout"
+)
+
+// stateOf says how a pod that is to stay is doing.
+func (s *snapshot) stateOf(pod *corev1.Pod, minReady time.Duration) rollout.State {
+	disrupted := conditionOf(pod, corev1.DisruptionTarget).Status == corev1.ConditionTrue
+	// The kubelet leaves that condition on a pod that it has ended, which stays.
+	if pod.DeletionTimestamp != nil || disrupted && !hasEnded(pod) {
+		return rollout.StateGone
+	}
+	ready := conditionOf(pod, corev1.PodReady)
+	if ready.Status == corev1.ConditionTrue {
+		if minReady > 0 && s.now.Sub(ready.LastTransitionTime.Time) < minReady {
+			return rollout.StateStarting
+		}
+		return rollout.StateUp
+	}
+	if s.troubleOf(pod) == noTrouble {
+		return rollout.StateStarting
+	}
+	return rollout.StateDown
+}
+
+// trouble is how badly an unready pod is doing.
+type trouble int
+
+const (
+	noTrouble trouble = iota
+	// passingTrouble often ends by itself: a node is added, or a registry answers.
+	passingTrouble
+	lastingTrouble
+)
+
+func (s *snapshot) troubleOf(pod *corev1.Pod) trouble {
+	if hasEnded(pod) || s.now.Sub(unreadySince(pod)) >= s.downAfter {
+		return lastingTrouble
+	}
+	worst := noTrouble
+	if isUnschedulable(pod) {
+		worst = passingTrouble
+	}
+	for _, c := range pod.Status.InitContainerStatuses {
+		completed := c.State.Terminated != nil && c.State.Terminated.ExitCode == 0
+		if !completed {
+			worst = max(worst, s.containerTrouble(c))
+		}
+	}
+	for _, c := range pod.Status.ContainerStatuses {
+		worst = max(worst, s.containerTrouble(c))
+	}
+	return worst
+}
+
+func (s *snapshot) containerTrouble(c corev1.ContainerStatus) trouble {
+	if c.State.Waiting != nil {
+		switch c.State.Waiting.Reason {
+		case "ErrImagePull", "ImagePullBackOff": // The kubelet alternates between the two.
+			return passingTrouble
+		case "CrashLoopBackOff", "ErrImageNeverPull", "InvalidImageName",
+			"CreateContainerConfigError", "CreateContainerError", "RunContainerError":
+			return lastingTrouble
+		}
+	}
+	if s.isBetweenCrashes(c) {
+		return lastingTrouble
+	}
+	return noTrouble
+}
+
+// backOffReset is how long a container must run for the kubelet to forget its crashes.
+const backOffReset = 10 * time.Minute
+
+// isBetweenCrashes reports whether a container is in a crash loop, at a moment when
+// it does not say CrashLoopBackOff because it is running or has just ended. The
+// kubelet backs off from the second crash on.
+func (s *snapshot) isBetweenCrashes(c corev1.ContainerStatus) bool {
+	crashes := c.RestartCount
+	last := c.LastTerminationState.Terminated
+	if c.State.Terminated != nil {
+		crashes++
+		last = c.State.Terminated
+	}
+	if c.Ready || crashes < 2 || last == nil {
+		return false
+	}
+	ranLong := !last.StartedAt.IsZero() && last.FinishedAt.Sub(last.StartedAt.Time) >= backOffReset
+	longAgo := !last.FinishedAt.IsZero() && s.now.Sub(last.FinishedAt.Time) >= backOffReset
+	return !ranLong && !longAgo
+}
+
+func hasEnded(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded
+}
+
+func isUnschedulable(pod *corev1.Pod) bool {
+	return conditionOf(pod, corev1.PodScheduled).Reason == corev1.PodReasonUnschedulable
+}
+
+func unreadySince(pod *corev1.Pod) time.Time {
+	ready := conditionOf(pod, corev1.PodReady).LastTransitionTime
+	scheduled := conditionOf(pod, corev1.PodScheduled).LastTransitionTime
+	switch {
+	case !ready.IsZero():
+		return ready.Time
+	case !scheduled.IsZero() && isUnschedulable(pod):
+		return scheduled.Time
+	}
+	return pod.CreationTimestamp.Time
+}
+
+// conditionOf returns the zero condition if the pod has none of that type.
+func conditionOf(pod *corev1.Pod, t corev1.PodConditionType) corev1.PodCondition {
+	for _, c := range pod.Status.Conditions {
+		if c.Type == t {
+			return c
+		}
+	}
+	return corev1.PodCondition{}
+}

@@ -1,0 +1,62 @@
+package save
+
+import (
+	"context"
+	"errors"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/upgradekit/upgradekit/kube/internal/apiclient"
+	"github.com/upgradekit/upgradekit/kube/internal/fields"
+)
+
+// DryStore is a store whose commits are dry runs. The server never gets a checkpoint,
+// so each is tried as a change of the object that it does have.
+type DryStore[T client.Object] struct {
+	writer *Writer[T]
+	stored T        // what the server has
+	latest T        // what it would have by now
+	Paths  []string // at which the two differ
+	failed bool     // a dry run did, so stored may be out of date
+}
+
+// NewDryStore returns a store for one object.
+func NewDryStore[T client.Object](w *Writer[T], obj T) *DryStore[T] {
+	return &DryStore[T]{writer: w, stored: obj, latest: obj}
+}
+
+// Reload implements the method of a migrate.Store, without writing.
+func (s *DryStore[T]) Reload(ctx context.Context, obj T) (T, error) {
+	if s.failed {
+		stored, err := s.writer.Reload(ctx, obj)
+		if err != nil {
+			return obj, err
+		}
+		*s = DryStore[T]{writer: s.writer, stored: stored, latest: stored}
+	}
+	return apiclient.Clone(s.latest), nil
+}
+
+// DryRun implements the method of a migrate.Store, without writing.
+func (s *DryStore[T]) DryRun(ctx context.Context, _, after T) (T, error) {
+	predicted, err := s.writer.DryRun(ctx, s.stored, after)
+	s.failed = err != nil
+	return predicted, err
+}
+
+// Commit implements the method of a migrate.Store, without writing.
+func (s *DryStore[T]) Commit(ctx context.Context, before, after T) (T, error) {
+	c, err := s.writer.rehearse(ctx, s.stored, after)
+	if err == nil && c.markerKey != "" { // A real run sends this without a rehearsal.
+		_, err = s.writer.writeMarker(ctx, c, client.DryRunAll)
+	}
+	s.failed = err != nil
+	if err != nil {
+		return before, err
+	}
+	s.latest = c.predicted
+	from, errFrom := fields.Of(s.stored)
+	to, errTo := fields.Of(s.latest)
+	s.Paths = fields.Changed(fields.Content(from), fields.Content(to))
+	return s.latest, errors.Join(errFrom, errTo)
+}

@@ -1,0 +1,113 @@
+package save
+
+import (
+	"context"
+	"encoding/json"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/upgradekit/upgradekit/kube/internal/apiclient"
+	"github.com/upgradekit/upgradekit/kube/internal/fields"
+	"github.com/upgradekit/upgradekit/kube/internal/managedfields"
+)
+
+// change is one write of a migration.
+type change[T client.Object] struct {
+	before, after T
+	// markerKey is the marker's annotation if nothing else changes. The fields
+	// below are then unset.
+	markerKey string
+	stored    fields.Object // all of before
+	merged    fields.Merged // all of after
+	cleared   bool          // the server clears other fields in answer to the change
+	predicted T
+}
+
+// DryRun is kube.Store.DryRun.
+func (w *Writer[T]) DryRun(ctx context.Context, before, after T) (T, error) {
+	c, err := w.rehearse(ctx, before, after)
+	if err != nil {
+		return before, err
+	}
+	w.rehearsed = c
+	return c.predicted, nil
+}
+
+// Commit is kube.Store.Commit.
+func (w *Writer[T]) Commit(ctx context.Context, before, after T) (T, error) {
+	c := w.rehearsed
+	w.rehearsed = nil
+	var err error
+	if c == nil || client.Object(c.before) != client.Object(before) || client.Object(c.after) != client.Object(after) {
+		c, err = w.rehearse(ctx, before, after)
+		if err != nil {
+			return before, err
+		}
+	}
+	var stored T
+	if c.markerKey != "" {
+		stored, err = w.writeMarker(ctx, c)
+	} else {
+		stored, err = w.writeAll(ctx, c)
+	}
+	if err != nil {
+		return before, err
+	}
+	// The write has landed, so this must not fail it. Migrator tries again.
+	released, err := apiclient.Disown(ctx, w.API, stored, managedfields.HasApplier(before))
+	if err != nil {
+		log.FromContext(ctx).V(1).Info("Field ownership is not released yet", "error", err)
+	}
+	return released, nil
+}
+
+func (w *Writer[T]) writeMarker(ctx context.Context, c *change[T], options ...client.PatchOption) (T, error) {
+	marked := apiclient.Clone(c.before)
+	apiclient.Annotate(marked, map[string]string{c.markerKey: c.after.GetAnnotations()[c.markerKey]})
+	patch, err := client.MergeFromWithOptions(c.before, client.MergeFromWithOptimisticLock{}).Data(marked)
+	if err != nil {
+		return c.before, err
+	}
+	stored := apiclient.Blank(c.before)
+	err = w.API.Client.Patch(ctx, stored, client.RawPatch(types.MergePatchType, patch), append(options, apiclient.Strict, apiclient.FieldOwner)...)
+	return stored, apiclient.Classify(err)
+}
+
+// writeAll sends the rehearsed write. A webhook may treat it otherwise than the
+// dry run, so the reply is checked again.
+func (w *Writer[T]) writeAll(ctx context.Context, c *change[T]) (T, error) {
+	if err := undone.check(c.before.GetUID()); err != nil {
+		return c.before, err
+	}
+	reply, err := w.replace(ctx, c.before, c.stored, c.merged.Object)
+	if err != nil {
+		return c.before, c.explain(err)
+	}
+	if reply.GetResourceVersion() == "" {
+		return c.predicted, nil
+	}
+	w.Last = reply
+	if loss := c.checkReply(reply); loss != nil {
+		return c.before, w.undo(ctx, c, reply, loss)
+	}
+	return Decode(reply, c.before)
+}
+
+// replace turns the stored object from into to, locked on from's resourceVersion.
+// The object gives only its kind and name.
+func (w *Writer[T]) replace(ctx context.Context, obj T, from, to fields.Object, options ...client.PatchOption) (*unstructured.Unstructured, error) {
+	reply, err := w.API.Untyped(obj)
+	if err != nil {
+		return nil, err
+	}
+	patch, err := json.Marshal(fields.Patch(from, to))
+	if err != nil {
+		return nil, err
+	}
+	options = append(options, apiclient.Strict, apiclient.FieldOwner)
+	err = w.API.Client.Patch(ctx, reply, client.RawPatch(types.JSONPatchType, patch), options...)
+	return reply, apiclient.Classify(err)
+}
