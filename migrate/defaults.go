@@ -23,16 +23,45 @@ type DryRunner[T any] interface {
 	DryRun(ctx context.Context, before, after T) (T, error)
 }
 
-// rehearse asks the store what it would make of the working copy, and reports
-// whether the write is needed: it is not if the defaults would just undo it.
-func (p *pass[T]) rehearse(ctx context.Context) (needed bool, err error) {
-	store, ok := p.store.(DryRunner[T])
-	if !ok || len(p.repeatable) == 0 {
-		return true, nil
+// Stager is a [Store] whose dry run is the first half of its write, so that the work is
+// not done twice. [Registry.Run] then calls Stage in place of DryRun and Commit.
+type Stager[T any] interface {
+	Store[T]
+
+	// Stage works out the write from before to after, and stores nothing. It returns the
+	// errors that Commit would.
+	Stage(ctx context.Context, before, after T) (Staged[T], error)
+}
+
+// Staged is a write that is worked out, and not yet made.
+type Staged[T any] struct {
+	// Predicted is the object as it would be stored.
+	Predicted T
+	// Commit makes the write, with the results of a [Store]'s Commit.
+	Commit func(context.Context) (T, error)
+}
+
+// stage works out the write of the working copy. Only if predict is set must it ask the store.
+func (p *pass[T]) stage(ctx context.Context, predict bool) (staged Staged[T], err error) {
+	store, before, after := p.store, p.result.Object, p.work
+	if stager, ok := store.(Stager[T]); ok {
+		return stager.Stage(ctx, before, after)
 	}
-	predicted, err := store.DryRun(ctx, p.result.Object, p.work)
-	if err != nil {
-		return false, err
+	staged.Predicted = after
+	staged.Commit = func(ctx context.Context) (T, error) { return store.Commit(ctx, before, after) }
+	if runner, ok := store.(DryRunner[T]); ok && predict {
+		staged.Predicted, err = runner.DryRun(ctx, before, after)
+	}
+	return staged, err
+}
+
+// needed reports whether to make a write with that prediction: not if the defaults would
+// just undo it. Only a store that shows its defaults can tell.
+func (p *pass[T]) needed(ctx context.Context, predicted T) (bool, error) {
+	switch p.store.(type) {
+	case Stager[T], DryRunner[T]:
+	default:
+		return true, nil
 	}
 	if err := p.checkDefaults(ctx, p.result.Object, p.work, predicted); err != nil {
 		return false, err

@@ -125,8 +125,14 @@ func (p *pass[T]) write(ctx context.Context) error {
 		return refuse.In(err, "before %s", doing)
 	}
 	markerOnly := p.onlyMarkerChanged()
-	if !markerOnly {
-		needed, err := p.rehearse(ctx)
+	optional := markerOnly && !p.due
+	mayRepeat := !markerOnly && len(p.repeatable) > 0
+	staged, err := p.stage(ctx, mayRepeat)
+	if err != nil {
+		return &storeError{cause: err, doing: doing, optional: optional}
+	}
+	if mayRepeat {
+		needed, err := p.needed(ctx, staged.Predicted)
 		if err != nil {
 			return &storeError{cause: err, doing: doing}
 		}
@@ -137,9 +143,9 @@ func (p *pass[T]) write(ctx context.Context) error {
 	}
 
 	marker := p.cfg.GetMarker(p.work)
-	stored, err := p.store.Commit(ctx, p.result.Object, p.work)
+	stored, err := staged.Commit(ctx)
 	if err != nil {
-		failure := &storeError{cause: err, doing: doing, sent: true, optional: markerOnly && !p.due}
+		failure := &storeError{cause: err, doing: doing, sent: true, optional: optional}
 		if marker != p.cfg.GetMarker(p.result.Object) {
 			failure.marker = marker
 		}
