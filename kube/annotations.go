@@ -1,5 +1,7 @@
 package kube
 
+import "github.com/upgradekit/upgradekit/kube/internal/rollstate"
+
 const annotationPrefix = "upgradekit.github.io/"
 
 // The annotations on the owner of the pods. [Roller] writes all but the first, as
@@ -11,16 +13,16 @@ const annotationPrefix = "upgradekit.github.io/"
 // different prefixes.
 const (
 	// DisabledGuardsAnnotation is set by people, to guard names with commas, or "*".
-	DisabledGuardsAnnotation = "upgradekit.github.io/disabled-guards"
+	DisabledGuardsAnnotation = rollstate.DisabledGuardsAnnotation
 	// FullRestartAnnotation has the names of the StatefulSets of a full restart,
 	// while that is under way.
-	FullRestartAnnotation = "upgradekit.github.io/full-restart"
+	FullRestartAnnotation = rollstate.FullRestartAnnotation
 	// FullRestartPodsAnnotation has NAME=UID for each pod that the full restart is for.
 	// The server's 256 KiB for annotations hold about 4,000 of them.
-	FullRestartPodsAnnotation = "upgradekit.github.io/full-restart-pods"
+	FullRestartPodsAnnotation = rollstate.FullRestartPodsAnnotation
 	// PreparedAnnotation has the names of the pods that were prepared, and are not
 	// yet released.
-	PreparedAnnotation = "upgradekit.github.io/prepared"
+	PreparedAnnotation = rollstate.PreparedAnnotation
 	// MissingSinceAnnotation has NAME=TIME for each missing pod, in RFC 3339.
-	MissingSinceAnnotation = "upgradekit.github.io/missing-since"
+	MissingSinceAnnotation = rollstate.MissingSinceAnnotation
 )

@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/tools/events"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
@@ -28,6 +29,9 @@ type API struct {
 	// Discovery is optional. With it, [API.MigrateStorage] waits until the server shows
 	// that it stores the new version. It must not be a cache.
 	Discovery discovery.ServerResourcesInterface
+	// Clock is optional. It says how long a pod has been unready, and how old a message is,
+	// so that a test need not wait for [Roller.DownAfter]. Timeouts and pauses ignore it.
+	Clock clock.PassiveClock
 }
 
 // FromManager returns a manager's API. Events are reported under name.

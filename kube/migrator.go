@@ -81,11 +81,17 @@ func (m Migrator[T]) migrate(ctx context.Context, store *save.Writer[T], obj T) 
 	if res.Outcome == migrate.OutcomeSkipped && res.Object.GetDeletionTimestamp() != nil {
 		res.Notes = nil // That it got no marker is no news.
 	}
-	m.announce(ctx, res, err)
-	if untouchable(res.Outcome) {
-		return res, err
+	if !untouchable(res.Outcome) {
+		finishErr := m.finish(ctx, store, &res, err)
+		res, err = withFinish(res, err, finishErr)
 	}
-	switch finishErr := m.finish(ctx, &res, err); {
+	m.announce(ctx, res, err)
+	return res, err
+}
+
+// withFinish returns the final result, given how the writes after the migration went.
+func withFinish[T any](res migrate.Result[T], err, finishErr error) (migrate.Result[T], error) {
+	switch {
 	case errors.Is(finishErr, migrate.ErrGone):
 		res.Outcome = migrate.OutcomeGone
 		res.Why = migrate.ErrGone.Error()
@@ -104,13 +110,13 @@ func (m Migrator[T]) migrate(ctx context.Context, store *save.Writer[T], obj T) 
 
 // finish makes the writes that follow a migration. Both are worked out from the
 // stored object, so a later call makes up for a crash.
-func (m Migrator[T]) finish(ctx context.Context, res *migrate.Result[T], runErr error) error {
-	err := m.followUp(ctx, res, func(obj T) (T, error) { return apiclient.Disown(ctx, m.API.inner(), obj, false) })
+func (m Migrator[T]) finish(ctx context.Context, store *save.Writer[T], res *migrate.Result[T], runErr error) error {
+	err := m.followUp(ctx, res, func(obj T) (T, error) { return store.Disown(ctx, obj) })
 	if errors.Is(err, migrate.ErrRejected) {
 		// The object is fit for use, and its owner can still force the conflict.
 		m.API.Event(res.Object, Event{Warning: true, Reason: upgradekit.Reason(err), Action: "ReleaseFields", Note: err.Error()})
 	} else if err != nil {
-		return fmt.Errorf("releasing the migrated fields: %w", err)
+		return fmt.Errorf("giving up the migrated fields: %w", err)
 	}
 	if m.SetStatus == nil {
 		return nil

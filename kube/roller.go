@@ -128,7 +128,7 @@ var ErrNotObserved = refuse.ErrNotObserved
 // that you passed. Behind a cache, an [API.PatchStatus] after it meets a conflict
 // now and then. A newer object is then on its way, so you may ignore that.
 func (r Roller) Roll(ctx context.Context, owner client.Object, policy rollout.Policy, sets ...*appsv1.StatefulSet) (RolloutResult, error) {
-	result, err := r.inner().Roll(ctx, owner, policy, sets...)
+	result, err := roll.Call{Roller: r.inner(), Owner: owner, Policy: policy, Source: roll.StatefulSets(sets)}.Run(ctx)
 	return RolloutResult(result), err
 }
 
@@ -139,7 +139,7 @@ func (r Roller) Roll(ctx context.Context, owner client.Object, policy rollout.Po
 // ReadyToGo or any guard that is not Always, since a cluster that is half down would
 // fail them. Nothing is skipped before that, or for any other pod.
 func (r Roller) RestartAll(ctx context.Context, owner client.Object, policy rollout.Policy, sets ...*appsv1.StatefulSet) (RolloutResult, error) {
-	result, err := r.inner().RestartAll(ctx, owner, policy, sets...)
+	result, err := roll.Call{Roller: r.inner(), Owner: owner, Policy: policy, Source: roll.StatefulSets(sets), Full: true}.Run(ctx)
 	return RolloutResult(result), err
 }
 
@@ -147,7 +147,7 @@ func (r Roller) RestartAll(ctx context.Context, owner client.Object, policy roll
 // only deletes: the caller creates each pod that is missing. It needs no access
 // to StatefulSets.
 func (r Roller) RollPods(ctx context.Context, owner client.Object, policy rollout.Policy, pods Pods) (RolloutResult, error) {
-	result, err := r.inner().RollPods(ctx, owner, policy, roll.Pods(pods))
+	result, err := roll.Call{Roller: r.inner(), Owner: owner, Policy: policy, Source: roll.Pods(pods)}.Run(ctx)
 	return RolloutResult(result), err
 }
 
@@ -168,7 +168,7 @@ func (r Roller) RollPods(ctx context.Context, owner client.Object, policy rollou
 // OrderedReady set are Ordered. The error wraps [ErrNotObserved] or [ErrInvalid], or
 // is the server's.
 func (r Roller) Members(ctx context.Context, sets ...*appsv1.StatefulSet) ([]rollout.Member, error) {
-	return r.inner().Members(ctx, sets...)
+	return r.inner().Members(ctx, sets)
 }
 
 func (r Roller) inner() roll.Roller {

@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/upgradekit/upgradekit"
@@ -22,8 +20,8 @@ import (
 func (m Migrator[T]) mirror(ctx context.Context, res *migrate.Result[T], runErr error) error {
 	version := m.versionOf(*res)
 	c := migratedCondition(*res, version, runErr)
-	if c.Status != metav1.ConditionTrue && m.showsAlready(ctx, res.Object, version, c) {
-		return nil
+	if c.Status != metav1.ConditionTrue {
+		c.Message = steady.Message(m.API.inner(), res.Object, fmt.Sprint(version, " ", c.Reason, " ", subjectOf(c.Message)), c.Message)
 	}
 	return m.followUp(ctx, res, func(obj T) (T, error) {
 		obj = apiclient.Clone(obj)
@@ -48,24 +46,10 @@ func (m Migrator[T]) versionOf(res migrate.Result[T]) string {
 	return version
 }
 
-// showsAlready reports whether obj's status was written a moment ago, and lacks
-// nothing but the latest details of c's message. Those follow its subject, such as
-// `step "backup" waits: `.
-func (m Migrator[T]) showsAlready(ctx context.Context, obj T, version string, c metav1.Condition) bool {
-	updated := apiclient.Clone(obj)
-	m.SetStatus(updated, version, c)
-	if equality.Semantic.DeepEqual(obj, updated) {
-		return true
-	}
-	subject, _, _ := strings.Cut(c.Message, ": ")
-	withoutDetails := func(text string) string {
-		if before, _, found := strings.Cut(text, subject+": "); found {
-			return before + subject
-		}
-		return text
-	}
-	shown, latest := steady.StatusOf(obj, withoutDetails), steady.StatusOf(updated, withoutDetails)
-	return shown != nil && reflect.DeepEqual(shown, latest) && steady.StatusIsRecent(ctx, m.API.inner(), obj)
+// subjectOf returns the start of one of migrate's messages, such as `step "backup" waits`.
+func subjectOf(message string) string {
+	subject, _, _ := strings.Cut(message, ": ")
+	return subject
 }
 
 func migratedCondition[T any](res migrate.Result[T], version string, err error) metav1.Condition {

@@ -36,5 +36,6 @@ func (s Store[T]) Commit(ctx context.Context, before, after T) (T, error) {
 // a [migrate.DryRunner]. If the server does not say, as the fake client does not,
 // the result is a copy of after.
 func (s Store[T]) DryRun(ctx context.Context, before, after T) (T, error) {
-	return (&save.Writer[T]{API: s.API.inner()}).DryRun(ctx, before, after)
+	staged, err := (&save.Writer[T]{API: s.API.inner()}).Stage(ctx, before, after)
+	return staged.Predicted, err
 }

@@ -14,6 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -95,7 +96,7 @@ func (s Sweep[T]) visitAll(ctx context.Context, f visitor[T]) (SweepReport, erro
 			return report, fmt.Errorf("listing %s: %w", gvk.Kind, err)
 		}
 		visits := make([]visit, len(page))
-		apiclient.InParallel(ctx, len(page), cmp.Or(s.Workers, apiclient.DefaultWorkers), func(i int) { visits[i] = s.visitOne(ctx, gvk, &page[i], f) })
+		workqueue.ParallelizeUntil(ctx, cmp.Or(s.Workers, apiclient.DefaultWorkers), len(page), func(i int) { visits[i] = s.visitOne(ctx, gvk, &page[i], f) })
 		for i, v := range visits {
 			report.add(client.ObjectKeyFromObject(&page[i]), v)
 		}

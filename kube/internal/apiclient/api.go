@@ -9,6 +9,7 @@ import (
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/retry"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/upgradekit/upgradekit/kube/internal/refuse"
@@ -20,6 +21,7 @@ type API struct {
 	Reader    client.Reader
 	Events    events.EventRecorder
 	Discovery discovery.ServerResourcesInterface
+	Clock     clock.PassiveClock
 }
 
 // Validate refuses an API that lacks a client.
@@ -28,6 +30,14 @@ func (a API) Validate() error {
 		return refuse.Invalid("API needs a Client and an uncached Reader; see FromManager")
 	}
 	return nil
+}
+
+// Now returns the time on the API's clock.
+func (a API) Now() time.Time {
+	if a.Clock == nil {
+		return time.Now()
+	}
+	return a.Clock.Now()
 }
 
 // PatchStatus is kube.API.PatchStatus.
@@ -55,6 +65,21 @@ func (a API) Patch(ctx context.Context, obj client.Object, change func(), option
 		return nil
 	}
 	return a.Client.Patch(ctx, obj, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}), options...)
+}
+
+// PatchBoth makes a change to stored, which was just read, and then to the caller's copy of
+// it. The caller's next write will meet a conflict only if that copy was stale.
+func (a API) PatchBoth(ctx context.Context, stored, callers client.Object, change func(client.Object)) error {
+	wasCurrent := stored.GetResourceVersion() == callers.GetResourceVersion()
+	if err := a.Patch(ctx, stored, func() { change(stored) }); err != nil {
+		return err
+	}
+	change(callers)
+	if wasCurrent {
+		callers.SetResourceVersion(stored.GetResourceVersion())
+		callers.SetManagedFields(stored.GetManagedFields())
+	}
+	return nil
 }
 
 // Strict makes the server refuse a field that it would otherwise drop with a warning.

@@ -21,11 +21,11 @@ const FieldOwner = client.FieldOwner(managedfields.Manager)
 //
 // applied says that the object is known to have had a manager that applies.
 func Disown[T client.Object](ctx context.Context, a API, obj T, applied bool) (T, error) {
-	entries, released := managedfields.WithoutOurs(obj)
-	if len(released) == 0 || len(entries) == 0 { // To the server an empty list means no change.
+	entries, given := managedfields.WithoutOurs(obj)
+	if given.Empty() || len(entries) == 0 { // To the server an empty list means no change.
 		return obj, nil
 	}
-	if !applied && !managedfields.HasApplier(obj) && managedfields.OthersOwn(obj, released) {
+	if !applied && !managedfields.HasApplier(obj) && managedfields.OthersOwn(obj, given) {
 		return obj, nil
 	}
 	patch, err := json.Marshal(map[string]metav1.ObjectMeta{

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net/http"
 	"slices"
-	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -96,20 +95,6 @@ func (p *Pager) advance(list *unstructured.UnstructuredList) []unstructured.Unst
 	p.token = list.GetContinue()
 	p.Done = p.token == ""
 	return page
-}
-
-// InParallel calls f for 0 to n-1 on some workers, until ctx ends.
-func InParallel(ctx context.Context, n, workers int, f func(i int)) {
-	slots := make(chan struct{}, workers)
-	var running sync.WaitGroup
-	for i := 0; i < n && ctx.Err() == nil; i++ {
-		slots <- struct{}{}
-		running.Go(func() {
-			defer func() { <-slots }()
-			f(i)
-		})
-	}
-	running.Wait()
 }
 
 // The defaults for working through all objects of a kind.

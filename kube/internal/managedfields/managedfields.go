@@ -1,14 +1,12 @@
 package managedfields
 
 import (
+	"bytes"
 	"encoding/json"
-	"maps"
-	"reflect"
 	"slices"
-	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/upgradekit/upgradekit/migrate"
 )
@@ -17,90 +15,61 @@ import (
 const Manager = "upgradekit"
 
 // HasApplier reports whether someone uses server-side apply on obj.
-func HasApplier(obj metav1.Object) bool {
-	return slices.ContainsFunc(obj.GetManagedFields(), func(e metav1.ManagedFieldsEntry) bool {
-		return e.Operation == metav1.ManagedFieldsOperationApply && e.Subresource == ""
-	})
+func HasApplier(obj metav1.Object) bool { return slices.ContainsFunc(obj.GetManagedFields(), applies) }
+
+func applies(e metav1.ManagedFieldsEntry) bool {
+	return e.Operation == metav1.ManagedFieldsOperationApply && e.Subresource == ""
 }
 
 func isOurs(e metav1.ManagedFieldsEntry) bool {
 	return e.Manager == Manager && e.Operation == metav1.ManagedFieldsOperationUpdate && e.Subresource == ""
 }
 
-// claims is a set of fields as managedFields spells it, such as {"f:spec":{"f:size":{}}}.
-type claims map[string]claims
-
-func claimsOf(e metav1.ManagedFieldsEntry) claims {
-	var c claims
-	if data, err := json.Marshal(e.FieldsV1); err != nil || json.Unmarshal(data, &c) != nil {
-		return nil // The server stores no such entry.
-	}
-	return c
+// setOf returns the fields that an entry owns.
+func setOf(e metav1.ManagedFieldsEntry) *fieldpath.Set {
+	set := fieldpath.NewSet()
+	data, _ := json.Marshal(e.FieldsV1)     // It only copies.
+	_ = set.FromJSON(bytes.NewReader(data)) // The server stores no entry that fails here.
+	return set
 }
 
-// WithoutOurs returns obj's managedFields, in which ours claim only markers,
-// and the top-level fields in which they claimed more.
-func WithoutOurs(obj metav1.Object) (entries []metav1.ManagedFieldsEntry, released []string) {
-	for _, e := range obj.GetManagedFields() {
-		if !isOurs(e) {
-			entries = append(entries, e)
-			continue
-		}
-		all := claimsOf(e)
-		markers := maps.Clone(all["f:metadata"]["f:annotations"])
-		maps.DeleteFunc(markers, func(key string, _ claims) bool {
-			return key != "." && !IsMarker(obj.GetAnnotations()[strings.TrimPrefix(key, "f:")])
-		})
-		kept := claims{}
-		if len(markers) > 0 {
-			kept["f:metadata"] = claims{"f:annotations": markers}
-			data, _ := json.Marshal(kept) // Maps of strings cannot fail.
-			e.FieldsV1 = &metav1.FieldsV1{}
-			_ = e.FieldsV1.UnmarshalJSON(data) // It only copies.
-			entries = append(entries, e)
-		}
-		for field := range all {
-			if !reflect.DeepEqual(all[field], kept[field]) {
-				released = append(released, field)
-			}
-		}
-	}
-	return entries, released
+// withSet returns an entry that owns those fields instead.
+func withSet(e metav1.ManagedFieldsEntry, set *fieldpath.Set) metav1.ManagedFieldsEntry {
+	data, _ := set.ToJSON() // Its keys and values came from JSON.
+	e.FieldsV1 = &metav1.FieldsV1{}
+	_ = e.FieldsV1.UnmarshalJSON(data) // It only copies.
+	return e
 }
 
-// OthersOwn reports whether other managers have a claim in each of the
-// top-level fields. If not, the owner may well apply: the server forgets a manager
-// once a step has moved the last of its fields.
-func OthersOwn(obj metav1.Object, fields []string) bool {
-	others := claims{"f:metadata": nil} // Most objects are created without a claim there.
-	for _, e := range obj.GetManagedFields() {
-		if !isOurs(e) {
-			maps.Copy(others, claimsOf(e))
-		}
+func pathOf(keys ...string) fieldpath.Path {
+	path := make(fieldpath.Path, len(keys))
+	for i := range keys {
+		path[i].FieldName = &keys[i]
 	}
-	return !slices.ContainsFunc(fields, func(field string) bool {
-		_, claimed := others[field]
-		return !claimed
-	})
+	return path
+}
+
+// within returns the part of a set that lies below the field at keys.
+func within(set *fieldpath.Set, keys ...string) *fieldpath.Set {
+	for _, element := range pathOf(keys...) {
+		set = set.WithPrefix(element)
+	}
+	return set
 }
 
 // WeOwn reports whether our field manager owns the field at keys.
 func WeOwn(obj metav1.Object, keys ...string) bool {
 	return slices.ContainsFunc(obj.GetManagedFields(), func(e metav1.ManagedFieldsEntry) bool {
-		return isOurs(e) && claimsOf(e).take(keys) != nil
+		return isOurs(e) && setOf(e).Has(pathOf(keys...))
 	})
 }
 
-// KeepingOnly returns the entries, in which ours claim only the field at keys.
+// KeepingOnly returns the entries, in which ours own only the field at keys.
 func KeepingOnly(entries []metav1.ManagedFieldsEntry, keys ...string) []metav1.ManagedFieldsEntry {
-	kept := claims{}
-	kept.put(keys, nil)
-	data, _ := json.Marshal(kept) // Maps of strings cannot fail.
 	entries = slices.Clone(entries)
 	for i, e := range entries {
 		if isOurs(e) {
-			entries[i].FieldsV1 = &metav1.FieldsV1{}
-			_ = entries[i].FieldsV1.UnmarshalJSON(data) // It only copies.
+			entries[i] = withSet(e, fieldpath.NewSet(pathOf(keys...)))
 		}
 	}
 	return entries
@@ -112,17 +81,50 @@ func IsMarker(text string) bool {
 	return err == nil
 }
 
-// TemplateEditors returns the field managers that own more of the pod template than
-// restartedAt, and did not write the set as a whole, as its selector shows.
-func TemplateEditors(set *appsv1.StatefulSet, restartedAt string) []string {
-	var editors []string
-	for _, e := range set.ManagedFields {
-		spec := claimsOf(e)["f:spec"]
-		spec.take([]string{"template", "metadata", "annotations", restartedAt})
-		if annotations := spec["f:template"]["f:metadata"]["f:annotations"]; len(annotations) == 1 && annotations["."] != nil {
-			spec.take([]string{"template", "metadata", "annotations"})
+// WithoutOurs returns obj's managedFields, in which ours own only markers, and what else they owned.
+func WithoutOurs(obj metav1.Object) (entries []metav1.ManagedFieldsEntry, given *fieldpath.Set) {
+	given = fieldpath.NewSet()
+	for _, e := range obj.GetManagedFields() {
+		if !isOurs(e) {
+			entries = append(entries, e)
+			continue
 		}
-		if spec["f:template"] != nil && spec["f:selector"] == nil {
+		markers := fieldpath.NewSet(pathOf("metadata", "annotations"))
+		for key, value := range obj.GetAnnotations() {
+			if IsMarker(value) {
+				markers.Insert(pathOf("metadata", "annotations", key))
+			}
+		}
+		owned := setOf(e)
+		given = given.Union(owned.Difference(markers))
+		if kept := owned.Intersection(markers); !kept.Empty() {
+			entries = append(entries, withSet(e, kept))
+		}
+	}
+	return entries, given
+}
+
+// OthersOwn reports whether other managers own something in each top-level field that has
+// some of those. If not, the owner may well apply: the server forgets a manager once a step
+// has moved the last of its fields.
+func OthersOwn(obj metav1.Object, those *fieldpath.Set) bool {
+	rest := those.RecursiveDifference(fieldpath.NewSet(pathOf("metadata"))) // Most objects are created without an owner there.
+	for _, e := range obj.GetManagedFields() {
+		if !isOurs(e) {
+			setOf(e).Iterate(func(path fieldpath.Path) { rest = rest.RecursiveDifference(fieldpath.NewSet(path[:1])) })
+		}
+	}
+	return rest.Empty()
+}
+
+// TemplateEditors returns the field managers that own more of a StatefulSet's pod template
+// than one annotation, and did not write the set as a whole, as its selector shows.
+func TemplateEditors(set metav1.Object, annotation string) []string {
+	harmless := fieldpath.NewSet(pathOf("metadata", "annotations"), pathOf("metadata", "annotations", annotation))
+	var editors []string
+	for _, e := range set.GetManagedFields() {
+		owned := setOf(e)
+		if !within(owned, "spec", "template").Difference(harmless).Empty() && !owned.Has(pathOf("spec", "selector")) {
 			editors = append(editors, e.Manager)
 		}
 	}

@@ -1,17 +1,18 @@
 package managedfields
 
 import (
-	"encoding/json"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/util/yaml"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/upgradekit/upgradekit/kube/internal/fields"
 )
 
-func TestClaimsFollowRenames(t *testing.T) {
+func TestOwnersFollowRenames(t *testing.T) {
 	tests := map[string]struct{ from, to, owned, want string }{
 		"a field":                        {`{a: 1, k: 1}`, `{b: 1, k: 1}`, `{"f:a":{},"f:k":{}}`, `{"f:b":{},"f:k":{}}`},
 		"someone else's":                 {`{a: 1, k: 1}`, `{b: 1, k: 1}`, `{"f:k":{}}`, `{"f:k":{}}`},
@@ -28,12 +29,11 @@ func TestClaimsFollowRenames(t *testing.T) {
 	for name, tt := range tests {
 		t.Run(name, func(t *testing.T) {
 			var from, to fields.Object
-			var owned claims
+			owned := fieldpath.NewSet()
 			require.NoError(t, yaml.Unmarshal([]byte(tt.from), &from))
 			require.NoError(t, yaml.Unmarshal([]byte(tt.to), &to))
-			require.NoError(t, json.Unmarshal([]byte(tt.owned), &owned))
-			owned.followRenames(from, to)
-			got, err := json.Marshal(owned)
+			require.NoError(t, owned.FromJSON(strings.NewReader(tt.owned)))
+			got, err := followRenames(owned, from, to).ToJSON()
 			require.NoError(t, err)
 			assert.JSONEq(t, tt.want, string(got))
 		})

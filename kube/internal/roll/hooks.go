@@ -8,141 +8,72 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/upgradekit/upgradekit/kube/internal/rollstate"
 	"github.com/upgradekit/upgradekit/rollout"
 )
 
-// prepared returns the pods that are recorded as prepared. Without Release nothing
-// could end that, so none counts.
-func (a *attempt) prepared() entries {
-	if a.Release == nil {
-		return entries{}
-	}
-	return a.ourPods(PreparedAnnotation)
+// Observation is kube.Observation, which it converts to.
+type Observation struct {
+	Members []rollout.Member
+	Pods    map[string]*corev1.Pod
+	Policy  rollout.Policy
 }
 
-// setPrepared adds pods to the record, or takes them out.
-func (a *attempt) setPrepared(ctx context.Context, pods []*corev1.Pod, prepared bool) error {
-	names := entries{}
-	for _, pod := range pods {
-		names[a.entryOf(pod.Name)] = ""
-	}
-	e := edit{annotation: PreparedAnnotation, ours: names.has}
-	if prepared {
-		e.want = names
-	}
-	return a.record(ctx, e)
-}
-
-// prepare runs Prepare and ReadyToGo on the latest plan's pods, and returns those
-// that may go afterwards.
-//
-// Invariant: each pod that it returns was prepared, is ready to go, and is picked by
-// a plan made after both. Hooks take time, in which a pod may crash or be replaced.
-func (a *attempt) prepare(ctx context.Context) ([]*corev1.Pod, error) {
-	batch := a.picked()
-	if len(batch) == 0 {
-		return nil, nil
-	}
-	if a.Release != nil {
-		if err := a.setPrepared(ctx, batch, true); err != nil {
-			return nil, err
-		}
-	} else if a.Prepare == nil && a.ReadyToGo == nil {
-		return batch, nil
-	}
-	if a.Prepare != nil {
-		if err := a.Prepare(ctx, a.owner, slices.Clone(batch)); err != nil {
-			return nil, fmt.Errorf("preparing the restart: %w", err)
-		}
-	}
-	verdicts := map[podKey]error{}
-	for _, pod := range batch {
-		var notYet error
-		if a.ReadyToGo != nil {
-			notYet = a.ReadyToGo(ctx, a.owner, pod)
-		}
-		verdicts[keyOf(pod)] = notYet
-	}
-	if err := a.planLive(ctx); err != nil {
-		return nil, err
-	}
-	return a.cleared(verdicts), nil
-}
-
-// podKey has the name too, since the fake client gives no UIDs.
-type podKey struct {
-	name string
-	uid  types.UID
-}
-
-func keyOf(pod *corev1.Pod) podKey { return podKey{name: pod.Name, uid: pod.UID} }
-
-// cleared returns the latest plan's pods that the hooks let go, and holds the rest.
-func (a *attempt) cleared(verdicts map[podKey]error) []*corev1.Pod {
-	batch := a.picked()
-	var ready []*corev1.Pod
-	for _, pod := range batch {
-		notYet, asked := verdicts[keyOf(pod)]
-		switch {
-		case !asked:
-			a.result.hold(pod, "Prepare", &held{reason: "NotPrepared", text: "it was not in the batch that was prepared"})
-		case notYet != nil:
-			a.result.hold(pod, "ReadyToGo", notYet)
-		default:
-			ready = append(ready, pod)
-		}
-	}
-	if a.full && len(ready) < len(batch) {
-		for _, pod := range ready {
-			a.result.hold(pod, "ReadyToGo", &held{reason: rollout.ReasonAllOrNone, text: "another pod is not ready to go"})
-		}
+// observe lets the hook correct the members and set the policy.
+func (c Call) observe(ctx context.Context, facts *rollstate.Facts) (err error) {
+	if c.Observe == nil {
 		return nil
 	}
-	return ready
+	o := &Observation{Members: slices.Clone(facts.Members), Pods: maps.Clone(facts.Pods), Policy: c.Policy}
+	o.Policy.Guards = slices.Clone(c.Policy.Guards)
+	o.Policy.Disabled = slices.Clone(c.Policy.Disabled)
+	if err := c.Observe(ctx, c.Owner, o); err != nil {
+		return fmt.Errorf("observing the cluster: %w", err)
+	}
+	facts.Policy = o.Policy
+	facts.Snapshot, err = facts.Corrected(o.Members)
+	return err
 }
 
-// toRelease returns the pods that the latest plan releases, and the prepared ones
-// that have been scaled away since.
-func (a *attempt) toRelease() []*corev1.Pod {
-	var pods []*corev1.Pod
-	for _, id := range a.plan.Release {
-		pods = append(pods, a.seen.pods[id])
+// prepare runs Prepare and ReadyToGo, and notes what they say.
+func (c Call) prepare(ctx context.Context, facts *rollstate.Facts, batch []*corev1.Pod) error {
+	if c.Prepare != nil {
+		if err := c.Prepare(ctx, c.Owner, slices.Clone(batch)); err != nil {
+			facts.PrepareErr = fmt.Errorf("preparing the restart: %w", err)
+			step, _ := rollstate.Next(*facts) // It has no pods now, but may drop the record of a full restart.
+			return errors.Join(facts.PrepareErr, c.record(ctx, facts, step.Edits...))
+		}
 	}
-	left := a.prepared()
-	for _, m := range a.seen.members {
-		delete(left, m.ID)
+	facts.Verdicts = map[rollstate.PodKey]error{}
+	for _, pod := range batch {
+		var notYet error
+		if c.ReadyToGo != nil {
+			notYet = c.ReadyToGo(ctx, c.Owner, pod)
+		}
+		facts.Verdicts[rollstate.KeyOf(pod)] = notYet
 	}
-	for _, name := range slices.Sorted(maps.Keys(left)) {
-		namespace, _ := a.namespaceOf(name)
-		pods = append(pods, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}})
-	}
-	return pods
+	return nil
 }
 
-// release puts pods back into service, and then plans again.
+// release puts pods back into service.
 //
 // A hook that fails does not end the call, since it may need the very repair that
 // comes next. Its pod stays prepared, so the plan still counts it as unavailable.
-func (a *attempt) release(ctx context.Context) error {
+func (c Call) release(ctx context.Context, facts *rollstate.Facts, pods []*corev1.Pod) error {
+	facts.Released = true
 	var released []*corev1.Pod
-	pods := a.toRelease()
 	for _, pod := range pods {
-		if err := a.Release(ctx, a.owner, pod); err != nil {
-			a.releaseErr = errors.Join(a.releaseErr, fmt.Errorf("releasing pod %s: %w", pod.Name, err))
+		if err := c.Release(ctx, c.Owner, pod); err != nil {
+			facts.ReleaseErr = errors.Join(facts.ReleaseErr, fmt.Errorf("releasing pod %s: %w", pod.Name, err))
 			continue
 		}
 		log.FromContext(ctx).Info("Released a prepared pod", "pod", pod.Name)
 		released = append(released, pod)
 	}
-	if len(pods) == 0 {
+	if len(released) == 0 {
 		return nil
 	}
-	if err := a.setPrepared(ctx, released, false); err != nil {
-		return err
-	}
-	return a.planLive(ctx)
+	return c.record(ctx, facts, facts.SetPrepared(released, false))
 }

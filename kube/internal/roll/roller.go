@@ -5,12 +5,11 @@ import (
 	"context"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/upgradekit/upgradekit/kube/internal/apiclient"
+	"github.com/upgradekit/upgradekit/kube/internal/podstate"
 	"github.com/upgradekit/upgradekit/kube/internal/refuse"
 	"github.com/upgradekit/upgradekit/rollout"
 )
@@ -28,77 +27,30 @@ type Roller struct {
 	DeleteTimeout time.Duration
 }
 
-// Observation is kube.Observation.
-type Observation struct {
-	Members []rollout.Member
-	Pods    map[string]*corev1.Pod
-	Policy  rollout.Policy
-}
-
-// Pods is kube.Pods.
-type Pods struct {
-	Namespace string
-	Selector  labels.Selector
-	Want      []rollout.Member
-	Outdated  func(*corev1.Pod) bool
-}
-
-// RolloutResult is kube.RolloutResult.
-type RolloutResult struct {
-	Status       rollout.Status
-	Why          string
-	Deleted      []string
-	Held         map[string][]rollout.Hold
-	Warnings     []rollout.Hold
-	RequeueAfter time.Duration
-	Members      []rollout.Member
-}
-
-// The annotations on the owner, which package kube describes.
-const (
-	DisabledGuardsAnnotation  = "upgradekit.github.io/disabled-guards"
-	FullRestartAnnotation     = "upgradekit.github.io/full-restart"
-	FullRestartPodsAnnotation = "upgradekit.github.io/full-restart-pods"
-	PreparedAnnotation        = "upgradekit.github.io/prepared"
-	MissingSinceAnnotation    = "upgradekit.github.io/missing-since"
-)
-
-// Roll is kube.Roller.Roll.
-func (r Roller) Roll(ctx context.Context, owner client.Object, policy rollout.Policy, sets ...*appsv1.StatefulSet) (RolloutResult, error) {
-	a := &attempt{Roller: r, owner: owner, policy: policy, source: statefulSets(sets)}
-	return a.run(ctx)
-}
-
-// RestartAll is kube.Roller.RestartAll.
-func (r Roller) RestartAll(ctx context.Context, owner client.Object, policy rollout.Policy, sets ...*appsv1.StatefulSet) (RolloutResult, error) {
-	a := &attempt{Roller: r, owner: owner, policy: policy, source: statefulSets(sets), full: true}
-	return a.run(ctx)
-}
-
-// RollPods is kube.Roller.RollPods.
-func (r Roller) RollPods(ctx context.Context, owner client.Object, policy rollout.Policy, pods Pods) (RolloutResult, error) {
-	a := &attempt{Roller: r, owner: owner, policy: policy, source: ownPods{Pods: pods, owner: owner}}
-	return a.run(ctx)
-}
-
 // Members is kube.Roller.Members.
-func (r Roller) Members(ctx context.Context, sets ...*appsv1.StatefulSet) ([]rollout.Member, error) {
-	if err := r.validate(statefulSets(sets)); err != nil {
+func (r Roller) Members(ctx context.Context, sets StatefulSets) ([]rollout.Member, error) {
+	if err := cmp.Or(r.validate(), sets.validate(nil)); err != nil {
 		return nil, err
 	}
-	stored, err := statefulSets(sets).stored(ctx, r.API)
+	stored, err := sets.stored(ctx, r.API)
 	if err != nil {
 		return nil, err
 	}
-	seen, err := stored.read(ctx, r.API.Reader, r.downAfter())
-	return seen.members, err
+	seen := r.snapshot()
+	if err := stored.read(ctx, r.API.Reader, nil, &seen); err != nil {
+		return nil, err
+	}
+	return seen.Members, nil
 }
 
-func (r Roller) validate(s source) error {
+func (r Roller) validate() error {
 	if r.DownAfter < 0 || r.StalledAfter < 0 || r.DeleteTimeout < 0 {
 		return refuse.Invalid("Roller needs a DownAfter, a StalledAfter and a DeleteTimeout that are not negative")
 	}
-	return cmp.Or(s.validate(), r.API.Validate())
+	return r.API.Validate()
 }
 
-func (r Roller) downAfter() time.Duration { return cmp.Or(r.DownAfter, 10*time.Minute) }
+// snapshot returns one of this moment, without pods.
+func (r Roller) snapshot() podstate.Snapshot {
+	return podstate.Snapshot{Now: r.API.Now(), DownAfter: cmp.Or(r.DownAfter, 10*time.Minute)}
+}

@@ -20,8 +20,8 @@ import (
 	"github.com/upgradekit/upgradekit/migrate"
 )
 
-// rehearse works out the write, and makes sure that the server would keep all of it.
-func (w *Writer[T]) rehearse(ctx context.Context, before, after T) (*change[T], error) {
+// plan works out the write, and makes sure that the server would keep all of it.
+func (w *Writer[T]) plan(ctx context.Context, before, after T) (*change[T], error) {
 	known, errKnown := fields.Of(before)
 	wanted, errWanted := fields.Of(after)
 	if err := errors.Join(w.API.Validate(), errKnown, errWanted); err != nil {

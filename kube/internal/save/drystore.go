@@ -37,17 +37,17 @@ func (s *DryStore[T]) Reload(ctx context.Context, obj T) (T, error) {
 	return apiclient.Clone(s.latest), nil
 }
 
-// DryRun implements the method of a migrate.Store, without writing.
+// DryRun implements the method of a migrate.DryRunner.
 func (s *DryStore[T]) DryRun(ctx context.Context, _, after T) (T, error) {
-	predicted, err := s.writer.DryRun(ctx, s.stored, after)
+	staged, err := s.writer.Stage(ctx, s.stored, after)
 	s.failed = err != nil
-	return predicted, err
+	return staged.Predicted, err
 }
 
 // Commit implements the method of a migrate.Store, without writing.
 func (s *DryStore[T]) Commit(ctx context.Context, before, after T) (T, error) {
-	c, err := s.writer.rehearse(ctx, s.stored, after)
-	if err == nil && c.markerKey != "" { // A real run sends this without a rehearsal.
+	c, err := s.writer.plan(ctx, s.stored, after)
+	if err == nil && c.markerKey != "" { // A real run sends this without a dry run.
 		_, err = s.writer.writeMarker(ctx, c, client.DryRunAll)
 	}
 	s.failed = err != nil

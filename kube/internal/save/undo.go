@@ -44,7 +44,7 @@ func (w *Writer[T]) undo(ctx context.Context, c *change[T], written *unstructure
 		return fmt.Errorf("%w; the dry run did not show this, and undoing the write failed, so restore the value by hand: %s", loss, err.Error())
 	}
 	loss = fmt.Errorf("%w; the dry run did not show this, and the write was undone", loss)
-	undone.add(c.before.GetUID(), loss)
+	undone.add(c.before.GetUID(), loss, w.API.Now())
 	return loss
 }
 
@@ -66,22 +66,21 @@ type undoRecord struct {
 	loss  error
 }
 
-func (l *undoLog) add(uid types.UID, loss error) {
+func (l *undoLog) add(uid types.UID, loss error, now time.Time) {
 	if uid == "" {
 		return // The fake client's objects cannot be told apart.
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	now := time.Now()
 	maps.DeleteFunc(l.objects, func(_ types.UID, r undoRecord) bool { return now.After(r.until) })
 	l.objects[uid] = undoRecord{count: l.objects[uid].count + 1, until: now.Add(apiclient.RecheckAfter), loss: loss}
 }
 
 // check returns the last loss while the object must wait.
-func (l *undoLog) check(uid types.UID) error {
+func (l *undoLog) check(uid types.UID, now time.Time) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if r := l.objects[uid]; r.count >= maxUndos && time.Now().Before(r.until) {
+	if r := l.objects[uid]; r.count >= maxUndos && now.Before(r.until) {
 		return r.loss
 	}
 	return nil

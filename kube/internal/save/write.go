@@ -12,6 +12,7 @@ import (
 	"github.com/upgradekit/upgradekit/kube/internal/apiclient"
 	"github.com/upgradekit/upgradekit/kube/internal/fields"
 	"github.com/upgradekit/upgradekit/kube/internal/managedfields"
+	"github.com/upgradekit/upgradekit/migrate"
 )
 
 // change is one write of a migration.
@@ -26,42 +27,45 @@ type change[T client.Object] struct {
 	predicted T
 }
 
-// DryRun is kube.Store.DryRun.
-func (w *Writer[T]) DryRun(ctx context.Context, before, after T) (T, error) {
-	c, err := w.rehearse(ctx, before, after)
+// Stage implements [migrate.Stager].
+func (w *Writer[T]) Stage(ctx context.Context, before, after T) (migrate.Staged[T], error) {
+	c, err := w.plan(ctx, before, after)
 	if err != nil {
-		return before, err
+		return migrate.Staged[T]{Predicted: before}, err
 	}
-	w.rehearsed = c
-	return c.predicted, nil
+	return migrate.Staged[T]{Predicted: c.predicted, Commit: func(ctx context.Context) (T, error) { return w.commit(ctx, c) }}, nil
 }
 
 // Commit is kube.Store.Commit.
 func (w *Writer[T]) Commit(ctx context.Context, before, after T) (T, error) {
-	c := w.rehearsed
-	w.rehearsed = nil
-	var err error
-	if c == nil || client.Object(c.before) != client.Object(before) || client.Object(c.after) != client.Object(after) {
-		c, err = w.rehearse(ctx, before, after)
-		if err != nil {
-			return before, err
-		}
+	c, err := w.plan(ctx, before, after)
+	if err != nil {
+		return before, err
 	}
-	var stored T
+	return w.commit(ctx, c)
+}
+
+func (w *Writer[T]) commit(ctx context.Context, c *change[T]) (stored T, err error) {
 	if c.markerKey != "" {
 		stored, err = w.writeMarker(ctx, c)
 	} else {
 		stored, err = w.writeAll(ctx, c)
 	}
 	if err != nil {
-		return before, err
+		return c.before, err
 	}
-	// The write has landed, so this must not fail it. Migrator tries again.
-	released, err := apiclient.Disown(ctx, w.API, stored, managedfields.HasApplier(before))
+	w.hadApplier = w.hadApplier || managedfields.HasApplier(c.before)
+	// The write has landed, so this must not fail it. A Migrator tries again.
+	disowned, err := w.Disown(ctx, stored)
 	if err != nil {
-		log.FromContext(ctx).V(1).Info("Field ownership is not released yet", "error", err)
+		log.FromContext(ctx).V(1).Info("Field ownership is not given up yet", "error", err)
 	}
-	return released, nil
+	return disowned, nil
+}
+
+// Disown gives up the fields that migrations have written, and returns the object as stored.
+func (w *Writer[T]) Disown(ctx context.Context, obj T) (T, error) {
+	return apiclient.Disown(ctx, w.API, obj, w.hadApplier)
 }
 
 func (w *Writer[T]) writeMarker(ctx context.Context, c *change[T], options ...client.PatchOption) (T, error) {
@@ -76,10 +80,10 @@ func (w *Writer[T]) writeMarker(ctx context.Context, c *change[T], options ...cl
 	return stored, apiclient.Classify(err)
 }
 
-// writeAll sends the rehearsed write. A webhook may treat it otherwise than the
+// writeAll sends the planned write. A webhook may treat it otherwise than the
 // dry run, so the reply is checked again.
 func (w *Writer[T]) writeAll(ctx context.Context, c *change[T]) (T, error) {
-	if err := undone.check(c.before.GetUID()); err != nil {
+	if err := undone.check(c.before.GetUID(), w.API.Now()); err != nil {
 		return c.before, err
 	}
 	reply, err := w.replace(ctx, c.before, c.stored, c.merged.Object)

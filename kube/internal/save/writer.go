@@ -14,12 +14,13 @@ import (
 	"github.com/upgradekit/upgradekit/migrate"
 )
 
-// Writer is a migrate.Store for one migration of one object. It remembers what it has
-// read and rehearsed, so that it asks nothing twice.
+// Writer is a [migrate.Stager] for one migration of one object. It remembers what it has
+// read, so that it asks nothing twice.
 type Writer[T client.Object] struct {
-	API       apiclient.API
-	Last      *unstructured.Unstructured // the whole object as last seen, or nil
-	rehearsed *change[T]                 // by the last DryRun, or nil
+	API  apiclient.API
+	Last *unstructured.Unstructured // the whole object as last seen, or nil
+
+	hadApplier bool // before a write, which may have taken that manager's last field
 }
 
 // Reload is kube.Store.Reload.

@@ -1,100 +1,73 @@
 package steady
 
 import (
-	"cmp"
-	"context"
-	"maps"
-	"slices"
-	"strings"
+	"crypto/sha256"
+	"encoding/json"
 	"time"
-	"unicode/utf8"
 
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/upgradekit/upgradekit/kube/internal/apiclient"
 	"github.com/upgradekit/upgradekit/kube/internal/fields"
 )
 
-// refreshAfter is how long a status keeps a message that is out of date only in
-// its details. A status write wakes the reconciler. If each try had a new message
-// to write, it would never sleep, however long a wait it had asked for.
+// refreshAfter is how long a message stands that is out of date only in its details.
 const refreshAfter = 30 * time.Second
 
-// StatusIsRecent reports whether obj's status was written less than refreshAfter
-// ago. It also does if nothing says when, as on the fake client.
-func StatusIsRecent(ctx context.Context, a apiclient.API, obj client.Object) bool {
-	if len(obj.GetManagedFields()) == 0 { // A cache may strip them.
-		obj, _ = apiclient.Fresh(ctx, a, obj) // After an error it has none either.
+// said has the last message on each topic of each object. It is package state, since
+// callers make a new Roller or Migrator for each reconcile. Losing it costs one write.
+var said = cache.NewExpiring() // from key to saying
+
+type key struct {
+	uid        types.UID
+	name       client.ObjectKey
+	generation int64
+	topic      [sha256.Size]byte
+}
+
+type saying struct {
+	message string
+	at      time.Time
+	status  [sha256.Size]byte // as it was before the caller had the message
+}
+
+// Message returns what to show in obj's status: latest, or the message on the same topic
+// that was returned a moment ago. A status write wakes the reconciler. If each try had a new
+// byte count to write, it would never sleep, however long a wait it had asked for.
+//
+// The earlier message stands only if the status has changed since, as it does when the
+// caller writes it there. A caller that shows no message always gets the latest.
+func Message(api apiclient.API, obj client.Object, topic, latest string) string {
+	if topic == "" || topic == latest {
+		return latest
 	}
+	k := key{obj.GetUID(), client.ObjectKeyFromObject(obj), obj.GetGeneration(), sha256.Sum256([]byte(topic))}
+	now := saying{message: latest, at: api.Now(), status: statusDigest(obj)}
+	if value, found := said.Get(k); found {
+		earlier := value.(saying)
+		if now.at.Sub(earlier.at) < refreshAfter && earlier.status != now.status && !isQuiet(obj) {
+			return earlier.message
+		}
+	}
+	said.Set(k, now, refreshAfter)
+	return latest
+}
+
+func statusDigest(obj client.Object) [sha256.Size]byte {
+	whole, _ := fields.Of(obj)               // One that fails here fails at its write too.
+	data, _ := json.Marshal(whole["status"]) // It came from JSON.
+	return sha256.Sum256(data)
+}
+
+// isQuiet reports whether the server says that nobody has written the status for a while.
+func isQuiet(obj client.Object) bool {
 	var last time.Time
 	for _, e := range obj.GetManagedFields() {
 		if e.Subresource == "status" && e.Time != nil && e.Time.After(last) {
 			last = e.Time.Time
 		}
 	}
-	return last.IsZero() || time.Since(last).Abs() < refreshAfter
-}
-
-// StatusOf returns obj's status as decoded JSON, with each text put through f.
-// It is nil if there is none.
-func StatusOf(obj client.Object, f func(string) string) any {
-	whole, _ := fields.Of(obj) // One that fails here fails at its write too.
-	return mapTexts(whole["status"], f)
-}
-
-func mapTexts(v any, f func(string) string) any {
-	switch v := v.(type) {
-	case string:
-		return f(v)
-	case []any:
-		for i := range v {
-			v[i] = mapTexts(v[i], f)
-		}
-	case fields.Object:
-		for _, key := range slices.Sorted(maps.Keys(v)) {
-			v[key] = mapTexts(v[key], f)
-		}
-	}
-	return v
-}
-
-// Topic is the parts of a message that stay the same from try to try, in order.
-// After each come details in brackets, such as a byte count.
-type Topic []string
-
-// find returns the message on this topic that text ends with, or "".
-func (t Topic) find(text string) string {
-	start := strings.Index(text, t[0])
-	if start < 0 {
-		return ""
-	}
-	if len(text) > 32768-len("...")-utf8.UTFMax {
-		return text[start:] // Its end was cut off.
-	}
-	rest := text[start:]
-	for _, part := range t {
-		var found bool
-		_, rest, found = strings.Cut(rest, part)
-		if !found {
-			return ""
-		}
-	}
-	if !strings.HasSuffix(rest, ")") {
-		return ""
-	}
-	return text[start:]
-}
-
-// Message returns the message to show in obj's status: one on the same
-// Topic that was written there a moment ago, or else the latest.
-func Message(ctx context.Context, a apiclient.API, obj client.Object, latest string, t Topic) string {
-	shown := ""
-	StatusOf(obj, func(text string) string {
-		shown = cmp.Or(shown, t.find(text))
-		return text
-	})
-	if shown != "" && shown != latest && StatusIsRecent(ctx, a, obj) {
-		return shown
-	}
-	return latest
+	return !last.IsZero() && time.Since(last) >= refreshAfter
 }

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -75,7 +76,7 @@ func (r *rewriter) rewriteAll(ctx context.Context) (report Report, err error) {
 			return !found && len(r.old) == 0
 		})
 		errs := make([]error, len(page))
-		apiclient.InParallel(ctx, len(page), apiclient.DefaultWorkers, func(i int) { errs[i] = r.rewrite(ctx, &page[i]) })
+		workqueue.ParallelizeUntil(ctx, apiclient.DefaultWorkers, len(page), func(i int) { errs[i] = r.rewrite(ctx, &page[i]) })
 		if ctx.Err() != nil {
 			return report, ctx.Err()
 		}
@@ -148,10 +149,7 @@ func (r *rewriter) rewriteOnce(ctx context.Context, obj *unstructured.Unstructur
 	if r.webhook {
 		converted = views // Without one, no field has another name.
 	}
-	entries, err := managedfields.MoveToVersion(obj, converted)
-	if err != nil {
-		return err
-	}
+	entries := managedfields.MoveToVersion(obj, converted)
 	if err := r.check(ctx, obj, views, entries); err != nil {
 		return err
 	}

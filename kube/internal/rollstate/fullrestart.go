@@ -1,4 +1,4 @@
-package roll
+package rollstate
 
 import (
 	"cmp"
@@ -13,30 +13,30 @@ import (
 
 // mark returns the edits that record a full restart of batch, or that drop this
 // call's mark if batch is empty.
-func (a *attempt) mark(batch []*corev1.Pod) []edit {
-	names := a.source.setNames()
+func (f *Facts) mark(batch []*corev1.Pod) []Edit {
+	names := f.Sets
 	if len(names) == 0 {
 		return nil
 	}
 	// The mark has no namespaces, so it stays while a namesake elsewhere needs it.
 	elsewhere := map[string]bool{}
-	for entry := range parseEntries(a.annotations[FullRestartPodsAnnotation]) {
-		if !a.isOurEntry(entry) {
+	for entry := range parseEntries(f.Annotations[FullRestartPodsAnnotation]) {
+		if !f.isOurEntry(entry) {
 			elsewhere[setrules.Stem(podOf(entry))] = true
 		}
 	}
 	isOurSet := func(name string) bool { return slices.Contains(names, name) && !elsewhere[name] }
-	sets := edit{annotation: FullRestartAnnotation, ours: isOurSet, want: entries{}}
-	pods := edit{annotation: FullRestartPodsAnnotation, ours: a.isOurEntry, want: entries{}}
+	sets := Edit{Annotation: FullRestartAnnotation, ours: isOurSet, want: entries{}}
+	pods := Edit{Annotation: FullRestartPodsAnnotation, ours: f.isOurEntry, want: entries{}}
 	for _, pod := range batch {
-		pods.want[a.entryOf(pod.Name)] = identity(pod)
+		pods.want[f.entryOf(pod.Name)] = identity(pod)
 	}
 	if len(batch) > 0 {
 		for _, name := range names {
 			sets.want[name] = ""
 		}
 	}
-	return []edit{sets, pods}
+	return []Edit{sets, pods}
 }
 
 // identity tells a pod from its replacement. The fake client gives no UIDs, but a
@@ -53,19 +53,19 @@ func identity(pod *corev1.Pod) string {
 //	db-0 a, db-1 b   nothing has begun    none
 //	db-0 a, db-1 c   it was cut short     db-0
 //	db-0 d, db-1 c   it is over           none, even if both are outdated again
-func (a *attempt) leftOfFullRestart() []string {
-	marked := parseEntries(a.annotations[FullRestartAnnotation])
-	if _, hasPods := a.annotations[FullRestartPodsAnnotation]; !hasPods {
-		return a.leftOfBareMark(marked)
+func (f *Facts) leftOfFullRestart() []string {
+	marked := parseEntries(f.Annotations[FullRestartAnnotation])
+	if _, hasPods := f.Annotations[FullRestartPodsAnnotation]; !hasPods {
+		return f.leftOfBareMark(marked)
 	}
-	if !slices.ContainsFunc(a.source.setNames(), marked.has) {
+	if !slices.ContainsFunc(f.Sets, marked.has) {
 		return nil
 	}
-	recorded := a.ourPods(FullRestartPodsAnnotation)
+	recorded := f.ourPods(FullRestartPodsAnnotation)
 	var left []string
 	begun := false
-	for _, m := range a.seen.members {
-		pod := a.seen.pods[m.ID]
+	for _, m := range f.Members {
+		pod := f.Pods[m.ID]
 		switch {
 		case !recorded.has(m.ID) || m.Leaving: // A scale-down begins nothing.
 		case pod == nil || pod.DeletionTimestamp != nil || identity(pod) != recorded[m.ID]:
@@ -83,14 +83,14 @@ func (a *attempt) leftOfFullRestart() []string {
 // leftOfBareMark is for the first format of the mark, which lists no pods. It cannot
 // be told from one that was left behind, so it counts only while the cluster looks
 // half restarted: some pod has gone or is updated, and not all are Up.
-func (a *attempt) leftOfBareMark(marked entries) []string {
-	names := a.source.setNames()
+func (f *Facts) leftOfBareMark(marked entries) []string {
+	names := f.Sets
 	if len(names) == 0 || slices.ContainsFunc(names, func(name string) bool { return !marked.has(name) }) {
 		return nil
 	}
 	var left []string
 	var begun, disrupted bool
-	for _, m := range a.seen.members {
+	for _, m := range f.Members {
 		if m.Leaving {
 			continue
 		}

@@ -1,4 +1,4 @@
-package roll
+package podstate
 
 import (
 	"time"
@@ -9,7 +9,7 @@ import (
 )
 
 // stateOf says how a pod that is to stay is doing.
-func (s *snapshot) stateOf(pod *corev1.Pod, minReady time.Duration) rollout.State {
+func (s *Snapshot) stateOf(pod *corev1.Pod, minReady time.Duration) rollout.State {
 	disrupted := conditionOf(pod, corev1.DisruptionTarget).Status == corev1.ConditionTrue
 	// The kubelet leaves that condition on a pod that it has ended, which stays.
 	if pod.DeletionTimestamp != nil || disrupted && !hasEnded(pod) {
@@ -17,7 +17,7 @@ func (s *snapshot) stateOf(pod *corev1.Pod, minReady time.Duration) rollout.Stat
 	}
 	ready := conditionOf(pod, corev1.PodReady)
 	if ready.Status == corev1.ConditionTrue {
-		if minReady > 0 && s.now.Sub(ready.LastTransitionTime.Time) < minReady {
+		if minReady > 0 && s.Now.Sub(ready.LastTransitionTime.Time) < minReady {
 			return rollout.StateStarting
 		}
 		return rollout.StateUp
@@ -38,8 +38,8 @@ const (
 	lastingTrouble
 )
 
-func (s *snapshot) troubleOf(pod *corev1.Pod) trouble {
-	if hasEnded(pod) || s.now.Sub(unreadySince(pod)) >= s.downAfter {
+func (s *Snapshot) troubleOf(pod *corev1.Pod) trouble {
+	if hasEnded(pod) || s.Now.Sub(unreadySince(pod)) >= s.DownAfter {
 		return lastingTrouble
 	}
 	worst := noTrouble
@@ -58,7 +58,7 @@ func (s *snapshot) troubleOf(pod *corev1.Pod) trouble {
 	return worst
 }
 
-func (s *snapshot) containerTrouble(c corev1.ContainerStatus) trouble {
+func (s *Snapshot) containerTrouble(c corev1.ContainerStatus) trouble {
 	if c.State.Waiting != nil {
 		switch c.State.Waiting.Reason {
 		case "ErrImagePull", "ImagePullBackOff": // The kubelet alternates between the two.
@@ -80,7 +80,7 @@ const backOffReset = 10 * time.Minute
 // isBetweenCrashes reports whether a container is in a crash loop, at a moment when
 // it does not say CrashLoopBackOff because it is running or has just ended. The
 // kubelet backs off from the second crash on.
-func (s *snapshot) isBetweenCrashes(c corev1.ContainerStatus) bool {
+func (s *Snapshot) isBetweenCrashes(c corev1.ContainerStatus) bool {
 	crashes := c.RestartCount
 	last := c.LastTerminationState.Terminated
 	if c.State.Terminated != nil {
@@ -91,7 +91,7 @@ func (s *snapshot) isBetweenCrashes(c corev1.ContainerStatus) bool {
 		return false
 	}
 	ranLong := !last.StartedAt.IsZero() && last.FinishedAt.Sub(last.StartedAt.Time) >= backOffReset
-	longAgo := !last.FinishedAt.IsZero() && s.now.Sub(last.FinishedAt.Time) >= backOffReset
+	longAgo := !last.FinishedAt.IsZero() && s.Now.Sub(last.FinishedAt.Time) >= backOffReset
 	return !ranLong && !longAgo
 }
 
