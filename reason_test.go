@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/upgradekit/upgradekit"
+	"github.com/upgradekit/upgradekit/internal/seeded"
 )
 
 type ownError string
@@ -65,7 +66,7 @@ func TestRefusalsCompareInFixtures(t *testing.T) {
 
 func TestReasonFitsACondition(t *testing.T) {
 	valid := regexp.MustCompile(`^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$`)
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		reason := rapid.StringOfN(rapid.RuneFrom([]rune("aZ0_,: -é")), 0, 4, -1).Draw(t, "reason")
 		want := "Failed"
 		if valid.MatchString(reason) {

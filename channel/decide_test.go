@@ -10,6 +10,7 @@ import (
 
 	"github.com/upgradekit/upgradekit"
 	"github.com/upgradekit/upgradekit/channel"
+	"github.com/upgradekit/upgradekit/internal/seeded"
 )
 
 func TestDecide(t *testing.T) {
@@ -97,7 +98,7 @@ func unknownOf(r channel.Record) string {
 }
 
 func TestDecisionsSettle(t *testing.T) {
-	rapid.Check(t, func(rt *rapid.T) {
+	seeded.Check(t, func(rt *rapid.T) {
 		p := channel.Policy{AllowDowngrade: rapid.Bool().Draw(rt, "down"), AllowUnordered: rapid.Bool().Draw(rt, "unordered")}
 		var installed *channel.Record
 		for _, candidate := range rapid.SliceOfN(records(t), 5, 20).Draw(rt, "candidates") {

@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/upgradekit/upgradekit/channel"
+	"github.com/upgradekit/upgradekit/internal/seeded"
 )
 
 type namespace struct {
@@ -88,7 +89,7 @@ func TestPatchSize(t *testing.T) {
 }
 
 func TestPatchTouchesOneKey(t *testing.T) {
-	rapid.Check(t, func(rt *rapid.T) {
+	seeded.Check(t, func(rt *rapid.T) {
 		r := records(t).Draw(rt, "record")
 		name := rapid.StringMatching(`[a-z]([a-z._-]{0,5}[0-9])?`).Draw(rt, "name")
 		ns := namespace{rapid.StringMatching(`[1-9][0-9"]*`).Draw(rt, "version"), rapid.MapOf(rapid.String(), rapid.String()).Draw(rt, "annotations")}

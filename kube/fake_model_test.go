@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
@@ -14,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/upgradekit/upgradekit/kube"
+	"github.com/upgradekit/upgradekit/kube/internal/podtest"
 	"github.com/upgradekit/upgradekit/kube/kubetest"
 	"github.com/upgradekit/upgradekit/rollout"
 	"github.com/upgradekit/upgradekit/rollout/rollouttest"
@@ -82,6 +84,12 @@ func randomTrial(seed uint64) trial {
 		return tr.policy(c.IsLeader).Plan(c.Members)
 	}
 	return tr
+}
+
+func waitingFor(reason string) corev1.PodStatus {
+	status := ready(corev1.ConditionFalse, time.Minute)
+	status.ContainerStatuses = []corev1.ContainerStatus{podtest.Waiting(reason)}
+	return status
 }
 
 // become replaces the set's pods with ones that look like the model's members.

@@ -64,20 +64,48 @@ func TestStaleCopyRepeatsNoEffect(t *testing.T) {
 	assert.Equal(t, []string{"stop", "resume"}, ran)
 }
 
+// watchedContext tells when someone first waits for it.
+type watchedContext struct {
+	context.Context
+	awaited func()
+}
+
+func (c watchedContext) Done() <-chan struct{} {
+	c.awaited()
+	return c.Context.Done()
+}
+
 func TestSweepAndReconcilerTakeTurns(t *testing.T) {
 	w := oldWidget(t, namespace(t))
 	var runs atomic.Int32
+	entered := make(chan struct{}, 2)
+	reconcilerWaits := make(chan struct{})
 	slow := effect("slow", func(context.Context, *Widget) error {
 		runs.Add(1)
-		time.Sleep(200 * time.Millisecond)
+		entered <- struct{}{}
+		<-reconcilerWaits
 		return nil
 	})
 	s := sweep(t, admin, w.Namespace)
 	s.Migrator = migrator(t, admin, slow)
 	var both sync.WaitGroup
 	both.Go(func() { assert.NoError(t, s.Start(t.Context())) })
-	mustProceed(t, migrator(t, admin, slow), w)
+	<-entered
+
+	// The effect ends once the reconciler waits for something. That must be the sweep's lock,
+	// so by its first request the sweep has finished.
+	ctx := watchedContext{t.Context(), sync.OnceFunc(func() { close(reconcilerWaits) })}
+	var requests atomic.Int32
+	reconciler := migrator(t, aroundWrites(func(write func() error) error {
+		requests.Add(1)
+		assert.Contains(t, get(t, w, &Widget{}).Annotations[markerKey], "slow")
+		return write()
+	}), slow)
+	proceed, _, err := reconciler.Reconcile(ctx, w)
+	require.NoError(t, err)
+	assert.True(t, proceed)
 	both.Wait()
+	assert.Positive(t, requests.Load())
 	assert.EqualValues(t, 1, runs.Load())
 }
 

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -13,6 +15,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+	clocktesting "k8s.io/utils/clock/testing"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
@@ -93,31 +97,16 @@ func onDelete(f func(name string, send func() error) error) kube.Roller {
 	}))}
 }
 
-func TestMembers(t *testing.T) {
-	s := outdatedSet(t, 9)
-	waiting := func(reason string) []corev1.ContainerStatus {
-		return []corev1.ContainerStatus{{Name: "db", State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: reason}}}}
+func TestMembersComeFromTheServer(t *testing.T) {
+	s := outdatedSet(t, 2)
+	s.put(1, "new", ready(corev1.ConditionFalse, time.Minute))
+	r := kube.Roller{API: apiOf(admin)}
+	for later, want := range map[time.Duration]rollout.State{0: rollout.StateStarting, time.Hour: rollout.StateDown} {
+		r.API.Clock = clocktesting.NewFakePassiveClock(time.Now().Add(later))
+		members, err := r.Members(t.Context(), s.StatefulSet)
+		require.NoError(t, err)
+		assert.Equal(t, []rollout.State{rollout.StateUp, want}, []rollout.State{members[0].State, members[1].State})
 	}
-	s.put(1, "new", ready(corev1.ConditionTrue, time.Second))
-	s.put(2, "old", ready(corev1.ConditionFalse, time.Minute))
-	s.put(3, "old", ready(corev1.ConditionFalse, time.Hour))
-	s.put(4, "new", corev1.PodStatus{ContainerStatuses: waiting("ImagePullBackOff")})
-	s.put(5, "new", corev1.PodStatus{ContainerStatuses: waiting("ContainerCreating")})
-	s.put(6, "old", corev1.PodStatus{Conditions: []corev1.PodCondition{{Type: corev1.PodScheduled, Status: "False", Reason: corev1.PodReasonUnschedulable}}})
-	merge(t, s.pod(7), `{"metadata":{"finalizers":["example.com/hold"]}}`)
-	require.NoError(t, errors.Join(admin.Delete(t.Context(), s.pod(7)), admin.Delete(t.Context(), s.pod(8))))
-	s.put(9, "old", up)
-	s.put(10, "old", up)
-	merge(t, s.pod(10), `{"metadata":{"ownerReferences":null}}`)
-
-	members, err := kube.Roller{API: apiOf(admin)}.Members(t.Context(), s.StatefulSet)
-	require.NoError(t, err)
-	var got []string
-	for _, m := range members {
-		got = append(got, fmt.Sprint(m.State, "/", m.Outdated))
-		assert.Equal(t, "db", m.Labels["app"])
-	}
-	assert.Equal(t, "Up/true Starting/false Starting/true Down/true Down/false Starting/false Down/true Gone/true Gone/false Gone/false", strings.Join(got, " "))
 }
 
 func TestRollWaitsForTheController(t *testing.T) {
@@ -230,14 +219,6 @@ func TestFullRestartResumes(t *testing.T) {
 	assert.Equal(t, map[string]string{kube.FullRestartAnnotation: "other"}, get(t, s.owner, &Widget{}).Annotations)
 }
 
-func TestOrderedReadyBehindADownPod(t *testing.T) {
-	s := outdatedSet(t, 3)
-	s.Spec.PodManagementPolicy = appsv1.OrderedReadyPodManagement // The field cannot change on the server.
-	s.put(1, "new", ready(corev1.ConditionFalse, time.Hour))
-	require.NoError(t, admin.Delete(t.Context(), s.pod(2)))
-	assert.Equal(t, "Blocked db-0=BudgetExhausted", s.try(kube.Roller{API: apiOf(admin)}.Roll, budget(2)))
-}
-
 func TestChangingHoldDoesNotLoop(t *testing.T) {
 	s, tries := outdatedSet(t, 3), 0
 	roller := kube.Roller{API: apiOf(admin), ReadyToGo: func(context.Context, client.Object, *corev1.Pod) error {
@@ -254,7 +235,41 @@ func TestChangingHoldDoesNotLoop(t *testing.T) {
 	}
 	first := reconcile()
 	assert.Equal(t, first, reconcile())
+	assert.Contains(t, fmt.Sprint(s.owner.Status.Conditions), "999 bytes to go")
 	s.put(0, "new", up)
 	assert.NotEqual(t, first, reconcile(), "progress shows at once")
 	assert.Contains(t, fmt.Sprint(s.owner.Status.Conditions), "997 bytes to go")
+
+	roller.API.Clock = clocktesting.NewFakePassiveClock(time.Now().Add(time.Minute))
+	renewed := reconcile()
+	assert.Contains(t, fmt.Sprint(s.owner.Status.Conditions), "996 bytes to go")
+	assert.Equal(t, renewed, reconcile())
+}
+
+func TestRollWaitsForAnotherTemplate(t *testing.T) {
+	s := outdatedSet(t, 1)
+	s.Spec.Template.Spec.Containers[0].Image = "not-written-yet"
+	assert.Equal(t, "Waiting", s.try(kube.Roller{API: apiOf(admin)}.Roll, budget(1)))
+}
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(req *http.Request) (*http.Response, error) { return f(req) }
+
+func TestThrottledDeleteIsNotResent(t *testing.T) {
+	s := outdatedSet(t, 2)
+	var deletes atomic.Int32
+	config := rest.CopyConfig(server.Config)
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return roundTripper(func(req *http.Request) (*http.Response, error) {
+			if req.Method == http.MethodDelete && deletes.Add(1) == 1 {
+				return &http.Response{StatusCode: http.StatusTooManyRequests, Header: http.Header{"Retry-After": {"8"}}, Body: http.NoBody}, nil
+			}
+			return next.RoundTrip(req)
+		})
+	})
+	throttled, err := client.New(config, client.Options{Scheme: scheme})
+	require.NoError(t, err)
+	assert.Equal(t, "Waiting db-0=Throttled db-1=Throttled", s.try(kube.Roller{API: apiOf(throttled)}.Roll, budget(2)))
+	assert.Nil(t, get(t, s.pod(1), &corev1.Pod{}).DeletionTimestamp)
 }

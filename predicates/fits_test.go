@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/upgradekit/upgradekit"
+	"github.com/upgradekit/upgradekit/internal/seeded"
 	"github.com/upgradekit/upgradekit/predicates"
 	"github.com/upgradekit/upgradekit/predicates/bundletest"
 	"github.com/upgradekit/upgradekit/semverx"
@@ -100,7 +101,7 @@ func TestFitsWithMatchesAReplacement(t *testing.T) {
 	for _, pkg := range packages {
 		requirements = append(requirements, predicates.Requirement{Package: pkg, Range: semverx.MustParseRange(">=2.0.0")})
 	}
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		draw := func(pkg string) *predicates.Bundle {
 			return &predicates.Bundle{
 				Package:  pkg,

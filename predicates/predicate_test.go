@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/upgradekit/upgradekit"
+	"github.com/upgradekit/upgradekit/internal/seeded"
 	"github.com/upgradekit/upgradekit/predicates"
 	"github.com/upgradekit/upgradekit/semverx"
 )
@@ -101,7 +102,7 @@ func TestCompare(t *testing.T) {
 
 	// Releases are ordered as blang orders prereleases.
 	release := rapid.StringMatching(`(0|[1-9][0-9]?|[a-b0-1]?[a-])(\.(0|[1-9][0-9]?|[a-b])){0,2}`)
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		a, b := release.Draw(t, "a"), release.Draw(t, "b")
 		want := blang.MustParse("1.0.0-" + a).Compare(blang.MustParse("1.0.0-" + b))
 		assert.Equal(t, want, predicates.Compare(&predicates.Bundle{Version: v("1.0.0+" + a)}, &predicates.Bundle{Version: v("1.0.0"), Release: b}))

@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/upgradekit/upgradekit"
+	"github.com/upgradekit/upgradekit/internal/seeded"
 	"github.com/upgradekit/upgradekit/rollout"
 )
 
@@ -256,7 +257,7 @@ func TestByOrdinal(t *testing.T) {
 	slices.SortFunc(got, rollout.ByOrdinal)
 	assert.Equal(t, want, got)
 
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		var list []rollout.Member
 		for _, id := range rapid.SliceOfDistinct(rapid.StringMatching(`[a019-]{0,4}`), rapid.ID).Draw(t, "ids") {
 			list = append(list, rollout.Member{ID: id})
@@ -310,7 +311,7 @@ func TestRepeatedNameAmongManyGuards(t *testing.T) {
 }
 
 func TestPlanIsInOrdinalOrder(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		ids := rapid.SliceOfDistinct(rapid.StringMatching(`[a019-]{1,3}`), rapid.ID).Draw(t, "ids")
 		slices.Sort(ids) // This often looks like a list that needs no sorting.
 		list := members(strings.Join(ids, " "))

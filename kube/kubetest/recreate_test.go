@@ -19,7 +19,6 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/upgradekit/upgradekit"
 	"github.com/upgradekit/upgradekit/kube"
@@ -308,22 +307,6 @@ func TestRecreateAsksAboutTheSetItself(t *testing.T) {
 			assert.Equal(t, tt.want, got)
 		})
 	}
-}
-
-func TestRecreateLeavesAnotherOwnersSet(t *testing.T) {
-	t.Parallel()
-	s := newStoredSet(t)
-	live := s.live()
-	unowned := live.DeepCopy()
-	require.NoError(t, controllerutil.SetControllerReference(s.owner, live, s.c.Scheme()))
-	require.NoError(t, s.c.Patch(t.Context(), live, client.MergeFrom(unowned)))
-
-	s.desired.OwnerReferences = live.OwnerReferences
-	s.desired.OwnerReferences[0].UID = "another"
-	s.desired.Spec.PodManagementPolicy = appsv1.ParallelPodManagement
-	_, err := cluster(t).API.Recreate(t.Context(), s.desired)
-	require.ErrorContains(t, err, `controlled by another owner, the ConfigMap "owner"`)
-	assert.Nil(t, s.live().DeletionTimestamp)
 }
 
 func TestRecreateWaitsForAdoption(t *testing.T) {

@@ -3,6 +3,9 @@ package stores_test
 import (
 	"context"
 	"fmt"
+	"net/http"
+	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -12,6 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
@@ -177,10 +181,24 @@ func TestLostMarkerIsNotAFirstInstall(t *testing.T) {
 	assert.Empty(t, markerIn(t, ns))
 }
 
+// leaseReads counts the tries of all managers to become the leader, or to stay it.
+var leaseReads atomic.Int32
+
+type leaseCounter struct{ next http.RoundTripper }
+
+func (c leaseCounter) RoundTrip(req *http.Request) (*http.Response, error) {
+	if req.Method == http.MethodGet && strings.HasSuffix(req.URL.Path, "/leases/leader") {
+		leaseReads.Add(1)
+	}
+	return c.next.RoundTrip(req)
+}
+
 // startManager runs a manager with leader election. The channel gets what it returns.
 func startManager(t *testing.T, ns string, addControllers func() error) <-chan error {
 	t.Helper()
-	mgr, err := manager.New(cluster.Config, manager.Options{
+	config := rest.CopyConfig(cluster.Config)
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return leaseCounter{next} })
+	mgr, err := manager.New(config, manager.Options{
 		LeaderElection:          true,
 		LeaderElectionID:        "leader",
 		LeaderElectionNamespace: ns,
@@ -217,6 +235,7 @@ func TestOnlyTheLeaderMigrates(t *testing.T) {
 	}
 	require.NoError(t, cluster.API.Client.Create(t.Context(), lease))
 
+	leaseReads.Store(0)
 	atStart := make(chan *corev1.ConfigMap, 1)
 	startManager(t, ns, func() error {
 		cm := record(ns)
@@ -224,7 +243,8 @@ func TestOnlyTheLeaderMigrates(t *testing.T) {
 		atStart <- cm
 		return err
 	})
-	time.Sleep(25 * tick)
+	// A manager starts all that needs no lease before it first tries for one.
+	require.Eventually(t, func() bool { return leaseReads.Load() >= 25 }, patience, tick)
 	err := cluster.API.Reader.Get(t.Context(), client.ObjectKeyFromObject(record(ns)), record(ns))
 	require.True(t, apierrors.IsNotFound(err), "before the election: %v", err)
 
