@@ -16,11 +16,19 @@ import (
 	"github.com/upgradekit/upgradekit/semverx"
 )
 
-// The code of that release wrote these files. Never edit them: for a new version of
-// a format, add a folder.
-const stored = "testdata/f3f587b/"
+// The code of each release wrote the files in its folder. Never edit them: for a new
+// release, add a folder.
+func TestStoredFormatsOpen(t *testing.T) {
+	for _, release := range []string{"f3f587b", "6d1b7a4"} {
+		stored := "testdata/" + release + "/"
+		t.Run(release+"/markers", func(t *testing.T) { openMarkers(t, stored) })
+		t.Run(release+"/lock file", func(t *testing.T) { openLockFile(t, stored) })
+		t.Run(release+"/addon record", func(t *testing.T) { openAddonRecord(t, stored) })
+		t.Run(release+"/bundle", func(t *testing.T) { openBundleAnnotations(t, stored) })
+	}
+}
 
-func storedAnnotations(t *testing.T) map[string]string {
+func storedAnnotations(t *testing.T, stored string) map[string]string {
 	t.Helper()
 	data, err := os.ReadFile(stored + "annotations.json")
 	require.NoError(t, err)
@@ -49,8 +57,9 @@ func storedRegistry() (*migrate.Registry[*string], migratetest.World, error) {
 	return registry, nil, err
 }
 
-func TestStoredMarkersOpen(t *testing.T) {
-	annotations := storedAnnotations(t)
+func openMarkers(t *testing.T, stored string) {
+	t.Helper()
+	annotations := storedAnnotations(t, stored)
 	registry, _, err := storedRegistry()
 	require.NoError(t, err)
 	for key, want := range map[string][]string{"example.com/finished": nil, "example.com/halfway": {"backup"}} {
@@ -66,13 +75,15 @@ func TestStoredMarkersOpen(t *testing.T) {
 	}
 }
 
-func TestStoredLockFileOpens(t *testing.T) {
+func openLockFile(t *testing.T, stored string) {
+	t.Helper()
 	suite := migratetest.Suite[*string]{Releases: []string{"1.0.0", "2.0.0-rc.1"}, Setup: storedRegistry}
 	assert.NoError(t, suite.Frozen(stored+"steps.lock"))
 }
 
-func TestStoredAddonRecordOpens(t *testing.T) {
-	annotations := storedAnnotations(t)
+func openAddonRecord(t *testing.T, stored string) {
+	t.Helper()
+	annotations := storedAnnotations(t, stored)
 	record, err := channel.Kops.Get(annotations, "dns")
 	require.NoError(t, err)
 	assert.Equal(t, "v1.11.3-eksbuild.2", record.Version)
@@ -82,8 +93,9 @@ func TestStoredAddonRecordOpens(t *testing.T) {
 	assert.Equal(t, annotations["addons.k8s.io/dns"], again)
 }
 
-func TestStoredBundleAnnotationsOpen(t *testing.T) {
-	installed, err := predicates.ParseInstalled(storedAnnotations(t))
+func openBundleAnnotations(t *testing.T, stored string) {
+	t.Helper()
+	installed, err := predicates.ParseInstalled(storedAnnotations(t, stored))
 	require.NoError(t, err)
 	assert.Equal(t, predicates.Installed{Name: "etcd.v1.2.0-3", Version: semverx.MustParse("1.2.0"), Release: "3"}, installed)
 }
