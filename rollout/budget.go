@@ -80,13 +80,18 @@ func (a Amount) of(total int) int {
 // members, in any state. The name "*" in [Policy.Disabled] does not disable a budget.
 //
 // It ignores lag: a member that is Up but still catching up counts as available.
-// For that, add a [Floor], a [Quorum] or a [Gate]. A budget that selects no member
-// holds no one, and warns.
+// For that, add a [Floor] or a [Quorum]. A budget that selects no member holds no one,
+// and warns. It also selects a member that is not Up, if it would with the labels that
+// the member lacks filled in from another of its set.
 func Budget(name string, maxUnavailable Amount, of Selector) Guard {
 	return newGuard(name, kindBudget, func(r *round, _ *part) tally {
 		taken := func(m *Member) bool { return !m.available() }
 		t := newTally[budgetTally](r)
-		*t = budgetTally{slots: r.slots(maxUnavailable, of, taken)}
+		selected := r.selected(of)
+		for i := range selected {
+			selected[i] = selected[i] || r.joins(i, of)
+		}
+		*t = budgetTally{slots: r.slots(maxUnavailable, selected, taken)}
 		return t
 	}, of)
 }
@@ -113,7 +118,7 @@ func (t *budgetTally) check(i int) error {
 func Canary(name string, first Amount, closed error, of Selector) Guard {
 	return newGuard(name, kindRolling, func(r *round, _ *part) tally {
 		taken := func(m *Member) bool { return !m.Outdated || m.State == StateGone || m.Prepared }
-		return &canaryTally{slots: r.slots(first, of, taken), closed: r.stillClosed(closed)}
+		return &canaryTally{slots: r.slots(first, r.selected(of), taken), closed: r.stillClosed(closed)}
 	}, of)
 }
 
@@ -137,8 +142,8 @@ type slots struct {
 	used, limit int
 }
 
-func (r *round) slots(limit Amount, of Selector, taken func(*Member) bool) slots {
-	s := slots{members: r.members, selected: r.selected(of), taken: taken}
+func (r *round) slots(limit Amount, selected []bool, taken func(*Member) bool) slots {
+	s := slots{members: r.members, selected: selected, taken: taken}
 	total := 0
 	for i := range r.members {
 		if !s.selected[i] {

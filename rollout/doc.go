@@ -12,7 +12,7 @@
 //   - A [Guard] is one rule, such as a [Budget] or a [Quorum].
 //   - A [Hold] is a guard's reason to keep a member waiting.
 //   - A member is picked if this plan restarts it. The picked ones are the batch.
-//   - A repair is the restart of a member that is Down.
+//   - A repair is the restart of a member that is Down. If that is still running, it is a disruption too.
 //   - A member is prepared once its drain starts, and released when that is undone.
 //   - A member is live if it is Up and not lagging, prepared or picked.
 //

@@ -33,6 +33,7 @@ const (
 	ReasonOtherDomain     = "OtherDomain"     // by [OneDomain]
 	ReasonStarting        = "Starting"        // the member is Starting
 	ReasonGone            = "Gone"            // the member is Gone
+	ReasonMayRecover      = "MayRecover"      // the member may recover, and an updated one is Down
 	ReasonRepairLimit     = "RepairLimit"     // by [Policy.MaxRepairs]
 	ReasonLowerNotUp      = "LowerNotUp"      // by [Member.Ordered]
 	ReasonAllOrNone       = "AllOrNone"       // in a full restart, another member is held

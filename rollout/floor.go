@@ -27,7 +27,7 @@ type Group struct {
 // Otherwise a floor that needs it is [StatusBlocked].
 func Floor(name string, groups ...Group) Guard {
 	index, fault := indexGroups(groups)
-	g := newGuard(name, kindRolling, index.start)
+	g := newGuard(name, kindCapacity, index.start)
 	g.fault = fault
 	return g
 }
@@ -149,6 +149,9 @@ func (t *floorTally) check(i int) error {
 	worst := none
 	available := t.round.members[i].available()
 	for _, c := range t.copies[i] {
+		if c.lagging() && t.round.onlyAsIfUp(i) {
+			continue // A repair does not lose a copy that lags.
+		}
 		g := c.index()
 		spareWithout := t.spare[g]
 		if available && t.inSync(c) {

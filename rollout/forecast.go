@@ -13,7 +13,7 @@ const (
 	// outlookNow is the cluster as it was observed.
 	outlookNow outlook = iota
 	// outlookRecovered is once each member that can come Up by itself has done so,
-	// and none lags.
+	// none lags, and no Down one is still expected to recover.
 	outlookRecovered
 	// outlookOpen is the same, and each gate and custom guard that can open has too.
 	outlookOpen
@@ -80,7 +80,7 @@ func (r *round) releases(decide func(*round)) []string {
 	deadlocked := r.deadlocked(decide)
 	var ids []string
 	for i, m := range r.members {
-		if m.Prepared && m.State == StateUp && (!m.Outdated || deadlocked[i]) {
+		if m.Prepared && m.State == StateUp && !m.Outdated || deadlocked[i] {
 			ids = append(ids, m.ID)
 		}
 	}
@@ -99,7 +99,10 @@ func (r *round) releases(decide func(*round)) []string {
 //
 // If nothing helps, all are marked: no member stays drained while a person is awaited.
 func (r *round) deadlocked(decide func(*round)) []bool {
-	released := r.selected(func(m Member) bool { return m.Prepared && m.Outdated && m.State == StateUp })
+	released := r.serving()
+	for i, m := range r.members {
+		released[i] = m.Prepared && (released[i] || m.Outdated && m.State == StateUp)
+	}
 	if len(r.plan.Restart) > 0 || !slices.Contains(released, true) {
 		return r.flags()
 	}
@@ -144,14 +147,18 @@ func (r *round) becomeForecast(decide func(*round), when outlook, released []boo
 			m.Outdated = false
 		case m.State == StateGone || m.State == StateStarting:
 			m.State = StateUp
+			m.Running = true // It may lack the labels that it gets by joining.
 			r.underWay = true
 		}
+		m.MayRecover = false
 		if m.State == StateUp && !m.Outdated || released != nil && released[i] {
 			m.Prepared = false
 		}
 	}
 	if anyLeaving {
 		r.members = slices.DeleteFunc(r.members, func(m Member) bool { return m.Leaving })
+		r.actual = r.members
+		r.labels = nil
 	}
 	if r.done() {
 		return true

@@ -26,9 +26,10 @@ type part struct {
 type kind byte
 
 const (
-	kindRolling kind = iota // only for a rolling plan
-	kindBudget              // the same, and not disabled by "*"
-	kindGate                // also for a full restart
+	kindRolling  kind = iota // only for a rolling plan
+	kindCapacity             // the same, and it judges the repair of a Running member
+	kindBudget               // like kindCapacity, and not disabled by "*"
+	kindGate                 // also for a full restart
 )
 
 // tally is a rule's running count during one plan. Members are given by their
@@ -56,9 +57,10 @@ func (g Guard) MarshalJSON() ([]byte, error) {
 	return nil, refuse.With(ErrInvalid, "guard %q is code, and has no JSON form", g.name)
 }
 
-// Always returns a guard that holds Down members too: for a pause, an approval or
-// an order between versions. Two such orders can keep crashed members waiting for
-// each other, which rollouttest finds.
+// Always returns a guard that holds Down members too: for a pause or an approval. On a
+// guard that orders members, it can keep crashed ones waiting for each other, which
+// rollouttest finds. It cannot keep an order between versions, since an evicted pod
+// comes back on its template.
 func (g Guard) Always() Guard { return g.with(func(p *part) { p.always = true }) }
 
 // Required returns a guard that cannot be disabled.
@@ -100,7 +102,7 @@ func (g Guard) check() string {
 }
 
 // Gate holds the selected members with the error closed, and is open while that
-// is nil. Use it for cluster health, lag, soak time, an approval, a pause or a
+// is nil. Use it for cluster health, soak time, an approval, a pause or a
 // failed lookup. If waiting will not open it, wrap [ErrBlocked].
 func Gate(name string, closed error, of Selector) Guard {
 	return newGuard(name, kindGate, func(r *round, _ *part) tally {

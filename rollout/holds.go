@@ -79,6 +79,12 @@ func (isStarting) explain() (reason, message string) {
 	return ReasonStarting, "it is starting, and may recover"
 }
 
+type mayRecover struct{ failing first }
+
+func (c mayRecover) explain() (reason, message string) {
+	return ReasonMayRecover, "it may recover by itself, and the new revision is down on " + text.AndMore(c.failing.name, c.failing.n-1)
+}
+
 type repairLimit struct{ limit, restarting int }
 
 func (c repairLimit) explain() (reason, message string) {

@@ -14,9 +14,10 @@ type State string
 const (
 	// StateUp is serving. It is the only state that counts as available.
 	StateUp State = "Up"
-	// StateStarting may recover by itself, and is never restarted in a rolling plan.
+	// StateStarting may recover by itself. A rolling plan does not restart it, unless
+	// it is prepared and Running.
 	StateStarting State = "Starting"
-	// StateDown is stuck.
+	// StateDown is stuck unready. If it is Running, it may serve all the same.
 	StateDown State = "Down"
 	// StateGone is terminating or missing.
 	StateGone State = "Gone"
@@ -44,7 +45,28 @@ type Member struct {
 	// first. Set it before the drain, and restart the member only if a later plan
 	// picks it again.
 	Prepared bool
-	Labels   map[string]string
+	// Running says that a member which is not Up has its process running, and so may
+	// still serve. Its repair is then a disruption, which [Budget], [Floor], [Quorum]
+	// and [OneDomain] judge. An outdated, prepared member that is Starting and Running
+	// is planned as Up, since its drain may be what made it unready.
+	Running bool
+	// MayRecover says that a Down member's trouble is recent, and may end by itself. It
+	// is not repaired while an updated member is Down.
+	MayRecover bool
+	Labels     map[string]string
+}
+
+// normalize clears the facts that do not apply to a member's state, and makes a drained
+// member Up. From then on, one that is Up and Running is only taken to be Up.
+func normalize(members []Member) {
+	for i := range members {
+		m := &members[i]
+		m.Running = m.Running && (m.State == StateStarting || m.State == StateDown)
+		m.MayRecover = m.MayRecover && m.State == StateDown
+		if m.State == StateStarting && m.Running && m.Prepared && m.Outdated {
+			m.State = StateUp
+		}
+	}
 }
 
 // available reports whether the others can count on m.

@@ -18,8 +18,8 @@ import (
 )
 
 // members reads words such as "a0" (outdated and Up), "a0:Down" and "+a0"
-// (updated). The first letter is the label "set". "a0/Prepared", "/Leaving" and
-// "/Ordered" set those flags.
+// (updated). The first letter is the label "set". "a0/Prepared", "/Leaving",
+// "/Ordered", "/Running" and "/MayRecover" set those flags.
 func members(text string) []rollout.Member {
 	var list []rollout.Member
 	for _, word := range strings.Fields(text) {
@@ -32,6 +32,7 @@ func members(text string) []rollout.Member {
 		list = append(list, rollout.Member{
 			ID: id, State: rollout.State(state), Outdated: !updated, Labels: map[string]string{"set": id[:1]},
 			Ordered: strings.Contains(flags, "Ordered"), Leaving: strings.Contains(flags, "Leaving"), Prepared: strings.Contains(flags, "Prepared"),
+			Running: strings.Contains(flags, "Running"), MayRecover: strings.Contains(flags, "MayRecover"),
 		})
 	}
 	return list

@@ -67,11 +67,11 @@ type Plan struct {
 	// updated and Up, and those that would otherwise deadlock the rollout, such as
 	// one that has become the leader. One that is held only by something temporary,
 	// such as lag, stays prepared. A plan that would be Blocked first releases all
-	// that are Up.
+	// that are Up, or Down and taken to serve.
 	Release []string
 	// Held has every outdated member that is not restarted, with every guard that
 	// holds it. Beside the policy's guards there are "State", for a member that
-	// is Starting or Gone, "MaxRepairs" and "Ordered".
+	// is Starting or Gone or may recover, "MaxRepairs" and "Ordered".
 	Held map[string][]Hold
 	// Warnings tell of lowered floors, unknown names and the like.
 	Warnings []Hold
@@ -85,9 +85,13 @@ type Hold struct {
 
 // Plan returns the members to restart now.
 //
-// Outdated Down members go first. They cost no budget and pass every guard that
-// is not [Guard.Always], as they are unavailable already and the new revision may
-// fix them. Then each outdated Up member is picked if every guard allows it,
+// Outdated Down members go first, as the new revision may fix them. Such a repair skips
+// every guard that is not [Guard.Always], since it may be what that guard waits for. But a
+// member that is Running may still serve. [Budget], [Floor], [Quorum] and [OneDomain] judge
+// its repair as if it, and the other outdated members that are Down and Running, were Up.
+// An updated one counts so only once it is no longer MayRecover and none of its set is Up.
+//
+// Then each outdated Up member is picked if every guard allows it,
 // given those picked before it: the prepared ones first, and otherwise in order. An
 // updated member is never picked, so a bad revision costs at most the budget.
 //
@@ -128,6 +132,7 @@ func (p *Policy) plan(members []Member, decide func(*round)) (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
+	normalize(members)
 	r := newRound(p, members)
 	r.warnOfDisabled()
 	decide(r)

@@ -1,18 +1,23 @@
 package rollout
 
 // Quorum is a [Floor] of a majority of the voters. Use [None] if no voter lags.
+//
+// A member that is not Up also counts as a voter, though never as live, if it would be one
+// with the labels that it lacks filled in from another member of its set. So give a learner
+// a value of its own, such as role=learner, or a stuck one holds the voters.
 func Quorum(name string, voters, lagging Selector) Guard {
-	return newGuard(name, kindRolling, func(r *round, p *part) tally {
+	return newGuard(name, kindCapacity, func(r *round, p *part) tally {
 		t := newTally[quorumTally](r)
-		*t = quorumTally{voter: r.flags(), live: r.flags()}
+		*t = quorumTally{judged: r.flags(), live: r.flags()}
 		for i := range r.members {
 			m := &r.members[i]
-			if !voters(*m) {
+			labelled := voters(*m)
+			if !labelled && !r.joins(i, voters) {
 				continue
 			}
-			t.voter[i] = true
 			t.count.voters++
-			if m.available() && (r.outlook != outlookNow || !lagging(*m)) {
+			t.judged[i] = !r.onlyAsIfUp(i) || !lagging(*m) // A vote that lags is not lost by a repair.
+			if m.available() && (labelled || !r.onlyAsIfUp(i)) && (r.outlook != outlookNow || !lagging(*m)) {
 				t.live[i] = true
 				t.count.live++
 			}
@@ -29,9 +34,9 @@ func Quorum(name string, voters, lagging Selector) Guard {
 }
 
 type quorumTally struct {
-	voter, live []bool
-	count       quorumCount
-	atRisk      *held[quorumCount] // shared, as it changes only with a pick
+	judged, live []bool
+	count        quorumCount
+	atRisk       *held[quorumCount] // shared, as it changes only with a pick
 }
 
 func (t *quorumTally) check(i int) error {
@@ -39,7 +44,7 @@ func (t *quorumTally) check(i int) error {
 	if t.live[i] {
 		liveWithout--
 	}
-	if !t.voter[i] || liveWithout >= t.count.need {
+	if !t.judged[i] || liveWithout >= t.count.need {
 		return nil
 	}
 	if t.atRisk == nil || t.atRisk.why != t.count {

@@ -19,6 +19,25 @@ type view struct {
 	all, picked []member
 	hopeful     bool
 	underWay    bool // a member is coming back, in a hopeful view
+	repair      bool // of a running member
+}
+
+// asIfUp returns the view in which the repair of a running member is judged.
+func (v view) asIfUp() view {
+	actual := v
+	v.all = slices.Clone(v.all)
+	for i, m := range v.all {
+		if actual.serves(m) {
+			v.all[i].State = rollout.StateUp
+		}
+	}
+	v.repair = true
+	return v
+}
+
+func (v view) serves(m member) bool {
+	noneUp := v.count(func(o member) bool { return o.ID[0] == m.ID[0] && o.State == rollout.StateUp }) == 0
+	return m.State == rollout.StateDown && m.Running && (m.Outdated || !m.MayRecover && noneUp)
 }
 
 func (v view) count(ok func(member) bool) int {
@@ -48,7 +67,8 @@ func (v view) keeps(g rollout.Group, strict bool) bool {
 	if v.underWay {
 		need -= size - len(g.Members)
 	}
-	return !slices.Contains(g.Members, v.c.ID) || need <= v.count(func(m member) bool {
+	excused := v.repair && slices.Contains(g.Lagging, v.c.ID)
+	return excused || !slices.Contains(g.Members, v.c.ID) || need <= v.count(func(m member) bool {
 		return slices.Contains(g.Members, m.ID) && !v.out(m) && (v.hopeful || !slices.Contains(g.Lagging, m.ID))
 	})
 }
@@ -62,8 +82,8 @@ func (v view) after(first, then rollout.Selector) bool {
 // twin is a guard with its rule written out, counting afresh for each question.
 type twin struct {
 	rollout.Guard
-	always bool
-	allows func(view) bool
+	always, capacity bool
+	allows           func(view) bool
 }
 
 func randomTwin(r *rand.Rand, name string, all []member) twin {
@@ -80,7 +100,8 @@ func randomTwin(r *rand.Rand, name string, all []member) twin {
 	ids, lagging, n, strict := subset(1+r.IntN(2)), subset(5), r.IntN(4), r.IntN(4) == 0
 	a, b := in(ids), in(subset(3))
 	var t twin
-	switch r.IntN(8) {
+	kind := r.IntN(8)
+	switch kind {
 	case 0:
 		t = twin{Guard: rollout.Budget(name, rollout.Count(n), a), allows: func(v view) bool {
 			return !a(v.c) || v.count(func(m member) bool { return a(m) && v.out(m) }) <= n
@@ -113,6 +134,7 @@ func randomTwin(r *rand.Rand, name string, all []member) twin {
 	default:
 		t = twin{Guard: rollout.Gate(name, []error{errRed, errPaused}[n%2], b), allows: func(v view) bool { return !b(v.c) || v.hopeful && n%2 == 0 }}
 	}
+	t.capacity = kind <= 2 || kind == 5
 	if strict {
 		t.Guard = t.Strict()
 	}
@@ -124,7 +146,11 @@ func randomTwin(r *rand.Rand, name string, all []member) twin {
 
 func refusing(twins []twin, v view) (names []string) {
 	for _, t := range twins {
-		if (t.always || v.c.State == rollout.StateUp) && !t.allows(v) {
+		allows := !t.always && v.c.State != rollout.StateUp || t.allows(v)
+		if t.capacity && v.c.State == rollout.StateDown && v.c.Running {
+			allows = t.allows(v.asIfUp())
+		}
+		if !allows {
 			names = append(names, t.Name())
 		}
 	}
@@ -135,8 +161,12 @@ func referencePlan(twins []twin, all []member, hopeful, underWay bool) (picked [
 	held = map[string][]string{}
 	for _, state := range []rollout.State{rollout.StateDown, rollout.StateUp, rollout.StateStarting, rollout.StateGone} {
 		for _, c := range slices.SortedFunc(slices.Values(all), rollout.OrderLast(func(m member) bool { return !m.Prepared }, nil)) {
-			names := refusing(twins, view{c, all, picked, hopeful, underWay})
-			if state == rollout.StateUp && waitsFor(c, all, rollout.StateDown, rollout.StateStarting, rollout.StateGone) {
+			names := refusing(twins, view{c: c, all: all, picked: picked, hopeful: hopeful, underWay: underWay})
+			failing := slices.ContainsFunc(all, func(m member) bool { return m.State == rollout.StateDown && !m.Outdated })
+			if state == rollout.StateDown && c.MayRecover && failing && !hopeful {
+				names = append([]string{"State"}, names...)
+			}
+			if (state == rollout.StateUp || c.Running) && waitsFor(c, all, rollout.StateDown, rollout.StateStarting, rollout.StateGone) {
 				names = append(names, "Ordered")
 			}
 			switch {
@@ -173,6 +203,8 @@ func waitingHelps(twins []twin, all []member, keepPrepared bool) bool {
 		} else if m.State == rollout.StateStarting || m.State == rollout.StateGone {
 			recovered[i].State, underWay = rollout.StateUp, true
 		}
+		recovered[i].MayRecover = false
+		recovered[i].Running = m.Running && m.State == rollout.StateDown
 		recovered[i].Prepared = m.Prepared && keepPrepared && (m.Outdated || recovered[i].State != rollout.StateUp)
 	}
 	later, _ := referencePlan(twins, recovered, true, underWay)
@@ -193,7 +225,7 @@ func referenceStatus(twins []twin, all []member, acts bool) rollout.Status {
 
 func TestAgainstReference(t *testing.T) {
 	statuses := map[rollout.Status]int{}
-	for seed := range uint64(10000) {
+	for seed := range uint64(20000) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		text := ""
 		for i := range 1 + r.IntN(7) {
@@ -203,6 +235,11 @@ func TestAgainstReference(t *testing.T) {
 		for i := range all {
 			all[i].Ordered = seed%4 == 1
 			all[i].Prepared = seed%2 == 1 && r.IntN(4) == 0
+			if seed >= 10000 {
+				all[i].State = []rollout.State{all[i].State, rollout.StateDown}[r.IntN(2)]
+				all[i].Running = r.IntN(3) > 0
+				all[i].MayRecover = r.IntN(2) == 0
+			}
 		}
 		var twins []twin
 		var policy rollout.Policy
@@ -213,6 +250,12 @@ func TestAgainstReference(t *testing.T) {
 		plan, err := policy.Plan(all)
 		require.NoError(t, err)
 
+		given := slices.Clone(all)
+		for i, m := range all {
+			if m.State == rollout.StateStarting && m.Running && m.Prepared && m.Outdated {
+				all[i].State = rollout.StateUp
+			}
+		}
 		picked, wantHeld := referencePlan(twins, all, false, false)
 		var restart []string
 		for _, m := range picked {
@@ -229,7 +272,7 @@ func TestAgainstReference(t *testing.T) {
 		require.Equal(t, referenceStatus(twins, all, picked != nil || plan.Release != nil), plan.Status, "seed %d", seed)
 		for _, m := range all {
 			released := slices.Contains(plan.Release, m.ID)
-			if m.Prepared && m.State == rollout.StateUp && m.Outdated {
+			if m.Prepared && (m.State == rollout.StateUp && m.Outdated || view{all: all}.serves(m)) {
 				require.False(t, released && picked != nil, "seed %d: there is no deadlock to release %s for", seed, m.ID)
 			} else {
 				require.Equal(t, m.Prepared && m.State == rollout.StateUp, released, "seed %d", seed)
@@ -247,8 +290,8 @@ func TestAgainstReference(t *testing.T) {
 			}
 		}
 
-		r.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
-		shuffled, err := policy.Plan(all)
+		r.Shuffle(len(given), func(i, j int) { given[i], given[j] = given[j], given[i] })
+		shuffled, err := policy.Plan(given)
 		require.NoError(t, err)
 		require.Equal(t, plan, shuffled, "seed %d", seed)
 	}

@@ -12,9 +12,11 @@ import (
 // Invariant: every rule has counted every member in plan.Restart. So each member
 // is judged as if those picked before it were down already.
 type round struct {
-	policy   Policy
-	members  []Member // in the policy's order
-	outdated int      // how many of them
+	policy  Policy
+	members []Member // in the policy's order
+	// actual is members itself, unless those have some as Up that are Down.
+	actual   []Member
+	outdated int // how many of them
 	outlook  outlook
 	// underWay says, of a forecast, that some member is on its way back now.
 	underWay bool
@@ -27,6 +29,10 @@ type round struct {
 	guard      string // the one being started, for its warnings
 	plan       Plan
 
+	// These are worked out when first needed, which in most plans is never.
+	labels  map[string]*setLabels
+	failing failing
+
 	// A plan is made on every reconcile, and millions of times in a check, so
 	// small lists are cut from larger ones.
 	spareHolds []Hold
@@ -36,15 +42,25 @@ type round struct {
 	ruleRoom   [4]rule
 }
 
+// failing is the updated members that are Down.
+type failing struct {
+	known bool
+	first
+}
+
+// onlyAsIfUp reports whether a member is Down, and is counted as Up to judge a repair.
+func (r *round) onlyAsIfUp(i int) bool { return r.members[i].State != r.actual[i].State }
+
 // rule is a started part.
 type rule struct {
-	guard  int32 // its index in the policy
-	always bool
+	guard    int32 // its index in the policy
+	always   bool
+	capacity bool
 	tally
 }
 
 func newRound(p *Policy, members []Member) *round {
-	r := &round{policy: *p, members: members}
+	r := &round{policy: *p, members: members, actual: members}
 	for i := range members {
 		if members[i].Outdated {
 			r.outdated++
@@ -65,11 +81,11 @@ func newRound(p *Policy, members []Member) *round {
 func (r *round) roll() {
 	r.rolling = true
 	r.start()
-	r.repair()
+	notUp := lowestOf(r.members, isAwaited)
+	r.repair(notUp)
 	if r.answered() {
 		return
 	}
-	notUp := lowestOf(r.members, isAwaited)
 	for i := range r.preparedFirst {
 		m := &r.members[i]
 		switch {
@@ -83,50 +99,6 @@ func (r *round) roll() {
 			return
 		}
 	}
-}
-
-// repair considers the outdated members that are Down.
-//
-// Invariant: under a limit, a slot goes only to a member that can come back. One
-// that is leaving, or that is not created until a Down one is Up, would keep its
-// slot for ever.
-func (r *round) repair() {
-	limit := r.policy.MaxRepairs
-	restarting := 0
-	var unrepaired lowest
-	if limit > 0 {
-		restarting = r.restarting()
-		unrepaired = lowestOf(r.members, needsRepair)
-	}
-	for i := range r.preparedFirst {
-		m := &r.members[i]
-		if !needsRepair(m) {
-			continue
-		}
-		holds := r.ask(i)
-		if limit > 0 && restarting >= limit {
-			holds = slices.Insert(holds, 0, Hold{"MaxRepairs", hold(repairLimit{limit: limit, restarting: restarting})})
-		}
-		holds = withOrdered(holds, unrepaired.below(m))
-		r.settle(i, holds)
-		if len(holds) == 0 {
-			restarting++
-		}
-	}
-}
-
-// restarting counts the members that take a repair slot.
-func (r *round) restarting() int {
-	down := lowestOf(r.members, isDown)
-	n := 0
-	for i := range r.members {
-		m := &r.members[i]
-		comesBack := m.State == StateGone && !m.Leaving && down.below(m) == ""
-		if comesBack || m.State == StateStarting && !m.Outdated {
-			n++
-		}
-	}
-	return n
 }
 
 // withOrdered adds the hold of a member that must wait for a lower one, if any.
@@ -201,7 +173,7 @@ func (r *round) start() {
 			if before != nil {
 				r.spareTally = before[len(r.rules)].tally
 			}
-			r.rules = append(r.rules, rule{int32(i), p.always, p.start(r, p)})
+			r.rules = append(r.rules, rule{int32(i), p.always, p.kind == kindCapacity || p.kind == kindBudget, p.start(r, p)})
 		}
 	}
 }
@@ -216,13 +188,21 @@ func newTally[T any](r *round) *T {
 }
 
 // ask returns a hold for each guard that refuses a member.
-func (r *round) ask(i int) []Hold {
+func (r *round) ask(i int) []Hold { return r.askWith(i, nil) }
+
+// askWith is like ask, but takes the guards of capacity from another round, if there is one.
+func (r *round) askWith(i int, forCapacity *round) []Hold {
 	holds := r.roomForHolds()
 	spared := r.onlyAlways || r.members[i].State == StateDown
 	refused := int32(-1)
 	for n := range r.rules {
 		rule := &r.rules[n]
-		if rule.guard == refused || spared && !rule.always {
+		switch {
+		case rule.guard == refused:
+			continue
+		case rule.capacity && forCapacity != nil:
+			rule = &forCapacity.rules[n]
+		case spared && !rule.always:
 			continue
 		}
 		if err := rule.check(i); err != nil {

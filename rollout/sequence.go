@@ -106,7 +106,7 @@ func (t *keepLastTally) pick(i int) {
 // anywhere, so it is a domain of its own, with a warning.
 // Like a [Budget], it ignores lag.
 func OneDomain(name, label string) Guard {
-	g := newGuard(name, kindRolling, func(r *round, _ *part) tally {
+	g := newGuard(name, kindCapacity, func(r *round, _ *part) tally {
 		t := &domainTally{members: r.members, label: label}
 		var unlabelled first
 		for i := range r.members {

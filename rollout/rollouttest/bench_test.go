@@ -13,7 +13,7 @@ import (
 
 // BenchmarkCheck proves a budget of two, a quorum and the leader last. In "plain"
 // there are only crashes. "lag", "leader" and "bad" each add that for every member,
-// and "full" adds all three.
+// and "full" adds all three. "alike" is "full" with interchangeable members.
 func BenchmarkCheck(b *testing.B) {
 	for _, size := range []struct {
 		model            string
@@ -22,6 +22,7 @@ func BenchmarkCheck(b *testing.B) {
 		{"plain", 7, 2}, {"plain", 10, 2},
 		{"lag", 7, 2}, {"leader", 7, 2}, {"bad", 7, 2},
 		{"full", 5, 2}, {"full", 7, 0}, {"full", 7, 2},
+		{"unready", 7, 2}, {"alike", 7, 2}, {"alike", 9, 2},
 	} {
 		b.Run(fmt.Sprintf("%s/members=%d/crashes=%d", size.model, size.members, size.crashes), func(b *testing.B) {
 			s := scenario(size.members, func(c rollouttest.Cluster) []rollout.Guard {
@@ -29,9 +30,16 @@ func BenchmarkCheck(b *testing.B) {
 			})
 			s.Crashes = size.crashes
 			for model, field := range map[string]*rollout.Selector{"lag": &s.Lags, "leader": &s.Leads, "bad": &s.BadRevision} {
-				if size.model == model || size.model == "full" {
+				if size.model == model || size.model == "full" || size.model == "alike" {
 					*field = rollout.All
 				}
+			}
+			s.MaxStates = 20_000_000
+			switch size.model {
+			case "unready":
+				s.Unready = rollout.All
+			case "alike":
+				s.Interchangeable = rollout.All
 			}
 			for b.Loop() {
 				stats, err := rollouttest.Check(s, rollouttest.Availability(2, rollout.All), rollouttest.Quorum(rollout.All), rollouttest.Finishes())

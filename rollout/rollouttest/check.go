@@ -25,7 +25,7 @@ type Stats struct {
 // is none, [ErrLivelock] shows the shortest way into a loop, and the loop. Other
 // errors wrap [ErrInconclusive], [ErrPlanFailed] or [ErrInvalid].
 //
-// Members are never assumed to be interchangeable, so the states multiply with each.
+// The states multiply with each member, unless they are [Scenario.Interchangeable].
 func Check(s Scenario, invariants ...Invariant) (Stats, error) {
 	m, err := newModel(s)
 	switch {
@@ -38,12 +38,32 @@ func Check(s Scenario, invariants ...Invariant) (Stats, error) {
 	case len(invariants) == 0:
 		return Stats{}, refuse.With(ErrInvalid, "there is no invariant to check")
 	}
-	size := stateSize(len(m.Members), len(m.elections))
-	c := &search{model: m, limit: cmp.Or(s.MaxStates, defaultMaxStates), known: newTable(size), next: make(state, size)}
+	alike := m.classes()
 	for n, inv := range invariants {
-		if fault := inv.faultOn(Cluster{Members: s.Members}); fault != "" {
+		fault := inv.faultOn(Cluster{Members: s.Members})
+		if fault == "" {
+			fault = m.tellsApart(inv, alike)
+		}
+		if fault != "" {
 			return Stats{}, refuse.With(ErrInvalid, "invariant %d (%q) %s", n+1, inv.name, fault)
 		}
+	}
+	c := newSearch(m, invariants, alike)
+	err = c.run()
+	if err == errAsymmetric { //nolint:errorlint // It is never wrapped.
+		c = newSearch(m, invariants, nil)
+		err = c.run()
+	}
+	return Stats{States: len(c.nodes)}, err
+}
+
+func newSearch(m *model, invariants []Invariant, alike []class) *search {
+	size := stateSize(len(m.Members), len(m.elections))
+	c := &search{model: m, limit: cmp.Or(m.MaxStates, defaultMaxStates), known: newTable(size), next: make(state, size)}
+	if len(alike) > 0 {
+		c.symmetry = &symmetry{classes: alike, elections: len(m.elections), forms: newTable(size), form: make(state, size)}
+	}
+	for _, inv := range invariants {
 		if inv.finishes {
 			c.finishes = true
 		} else {
@@ -51,8 +71,7 @@ func Check(s Scenario, invariants ...Invariant) (Stats, error) {
 			c.custom = c.custom || !inv.builtIn
 		}
 	}
-	err = c.run()
-	return Stats{States: len(c.nodes)}, err
+	return c
 }
 
 // search is one call of Check.
@@ -62,6 +81,7 @@ type search struct {
 	custom   bool // one of those is the user's
 	finishes bool
 	limit    int
+	symmetry *symmetry // nil in a full search
 
 	known  table
 	nodes  []node  // by the number of their state
@@ -97,6 +117,13 @@ type visit struct {
 }
 
 func (c *search) reach(s state, hash uint32, from, crashes int32, by event) {
+	var form *standIn
+	if c.symmetry != nil {
+		form = c.symmetry.standInFor(s)
+		if form.node != nobody && c.nodes[form.node].crashes <= crashes {
+			return
+		}
+	}
 	n := c.known.find(s, hash)
 	switch {
 	case n != nobody && c.nodes[n].crashes <= crashes:
@@ -110,7 +137,18 @@ func (c *search) reach(s state, hash uint32, from, crashes int32, by event) {
 		n = c.known.add(s, hash)
 		c.nodes = append(doubled(c.nodes, 1), node{crashes: crashes, first: int32(len(c.visits))})
 	}
+	if form != nil {
+		form.node = n
+	}
 	c.visits = append(doubled(c.visits, 1), visit{n, from, crashes, by})
+}
+
+// nodeOf returns the node of a state that was reached, or of its stand-in.
+func (c *search) nodeOf(s state) int32 {
+	if c.symmetry != nil {
+		return c.symmetry.standInFor(s).node
+	}
+	return c.known.find(s, c.known.hash(s))
 }
 
 func (c *search) begin(bad bool) {
@@ -175,7 +213,7 @@ func (c *search) expand(v int32) {
 			return
 		}
 	}
-	c.events = c.appendTakeOvers(c.appendDue(c.events, s), s)
+	c.events = c.appendLuck(c.appendDue(c.events, s), s)
 	c.follow(v, crashes)
 	if int(crashes) < c.Crashes {
 		c.events = c.appendCrashes(c.events, s)

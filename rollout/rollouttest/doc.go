@@ -14,7 +14,7 @@
 // guaranteed to happen eventually:
 //
 //   - Any part of the plan's batch is restarted, since a delete can fail.
-//   - A picked member that is Up and in [Scenario.Drains] is prepared instead.
+//   - A picked member that serves and is in [Scenario.Drains] is prepared instead.
 //     Anything may happen during its drain, and it is restarted only if a later
 //     plan picks it again.
 //   - Any part of the plan's Release is put back into service.
@@ -26,21 +26,25 @@
 //   - While none leads, a member that is Up and in sync is elected, even a
 //     prepared one.
 //   - A bad spec is fixed, which makes every member outdated.
-//   - A member that is updated and Down is restarted by hand, since a
-//     [rollout.Policy] never restarts it.
+//   - A Down member stops being MayRecover.
+//   - Once the spec is good, a member that is updated and Down is restarted by hand,
+//     since a [rollout.Policy] never restarts it. So is a Running one below an Ordered
+//     member that is Gone, or Down and not Running.
 //
 // These may happen, or never:
 //
 //   - A member that is Up and in sync takes over as leader.
 //   - A member crashes. It is Starting and recovers, or stays Down until it is
-//     restarted.
+//     restarted, or is evicted and comes back on the current revision.
+//   - One in [Scenario.Unready] is Down and Running, or MayRecover, or both. While it
+//     is Running it serves, but does not lead.
+//   - A member that is MayRecover comes Up.
 //
 // # What the model leaves out
 //
 // A plan sees the cluster as it is, and its restarts happen at once: there is no
 // stale cache and no clock. A drain, a release or a delete may be delayed, but never
-// fails for good, and a member is never half drained. A node drain is not an event;
-// a crash is the nearest thing.
+// fails for good, and a member is never half drained.
 //
 // Members recover whatever the state of the others, except that an Ordered one is
 // not created before the lower ones are Up.

@@ -44,7 +44,7 @@ func (s set) parts() iter.Seq[set] {
 // event is one step of a run.
 type event struct {
 	kind     eventKind
-	to       phase // of a recovery
+	to       phase // of a recovery or a crash
 	election uint8 // of a new leader
 	who      set
 }
@@ -63,8 +63,8 @@ const (
 	eventFix
 	// These may happen, but need not.
 	eventTakeOver
+	eventHeal
 	eventCrash
-	eventCrashDown
 )
 
 // batches has the members that a plan names for each of the operator's events.
@@ -84,14 +84,10 @@ func (m *model) apply(next, s state, e event) {
 			next.prepare(i)
 		case eventRelease:
 			next.release(i)
-		case eventRecover:
+		case eventRecover, eventHeal, eventCrash:
 			m.move(next, i, e.to)
 		case eventElect, eventTakeOver:
 			next.setLeader(int(e.election), i)
-		case eventCrash:
-			m.move(next, i, phaseStarting)
-		case eventCrashDown:
-			m.move(next, i, phaseDown)
 		}
 	}
 }
@@ -116,7 +112,7 @@ func (m *model) appendDue(list []event, s state) []event {
 		if next, ok := m.recovery(s, i); ok {
 			list = append(list, event{kind: eventRecover, to: next, who: 1 << i})
 		}
-		if s.needsHand(i) {
+		if m.needsHand(s, i) {
 			list = append(list, event{kind: eventByHand, who: 1 << i})
 		}
 		for e := range m.elections {
@@ -131,8 +127,16 @@ func (m *model) appendDue(list []event, s state) []event {
 	return list
 }
 
-// appendTakeOvers appends the changes of leader that nothing forces.
-func (m *model) appendTakeOvers(list []event, s state) []event {
+// appendLuck appends the recoveries and changes of leader that nothing forces.
+func (m *model) appendLuck(list []event, s state) []event {
+	for i := range m.Members {
+		switch s.phase(i) {
+		case phaseFlaky:
+			list = append(list, event{kind: eventHeal, to: m.firstUp(i), who: 1 << i})
+		case phaseNewlyUnready:
+			list = append(list, event{kind: eventHeal, to: phaseLive, who: 1 << i})
+		}
+	}
 	for e := range m.elections {
 		leader := s.leader(e)
 		for i := range m.Members {
@@ -144,14 +148,24 @@ func (m *model) appendTakeOvers(list []event, s state) []event {
 	return list
 }
 
-// appendCrashes appends both kinds of crash, for each member that is running.
+// appendCrashes appends each kind of crash, for each member whose process runs.
 func (m *model) appendCrashes(list []event, s state) []event {
 	for i := range m.Members {
-		if s.up(i) {
-			list = append(list, event{kind: eventCrash, who: 1 << i})
+		if !s.serves(i) && s.phase(i) != phaseStarting {
+			continue
 		}
-		if s.up(i) || s.phase(i) == phaseStarting {
-			list = append(list, event{kind: eventCrashDown, who: 1 << i})
+		crash := func(to phase) { list = append(list, event{kind: eventCrash, to: to, who: 1 << i}) }
+		if s.serves(i) {
+			crash(phaseStarting)
+		}
+		crash(phaseDown)
+		crash(phaseGone)
+		if m.unready[i] {
+			crash(phaseFlaky)
+		}
+		if m.unready[i] && s.phase(i) == phaseLive {
+			crash(phaseUnready)
+			crash(phaseNewlyUnready)
 		}
 	}
 	return list

@@ -17,6 +17,8 @@ type Invariant struct {
 	check   func(Restart) error
 	// fault says why it cannot be tried on a cluster. It may be nil.
 	fault func(start Cluster) string
+	// names has the selectors of a built-in one.
+	names []rollout.Selector
 }
 
 // Restart is a batch, or the part of one whose deletes succeeded. An invariant
@@ -28,10 +30,15 @@ type Restart struct {
 }
 
 // Disrupts reports whether a member that s selects was Up, prepared or not, and is
-// restarted. It is false for a repair of members that were not Up.
+// restarted. It is false for a repair of members that were not Up, even if they were Running.
 func (r Restart) Disrupts(s rollout.Selector) bool {
+	return r.stops(func(m rollout.Member) bool { return m.State == rollout.StateUp && s(m) })
+}
+
+// stops is like Disrupts, but counts each member that served.
+func (r Restart) stops(s rollout.Selector) bool {
 	return slices.ContainsFunc(r.Before.Members, func(m rollout.Member) bool {
-		return m.State == rollout.StateUp && slices.Contains(r.IDs, m.ID) && s(m)
+		return serves(m) && slices.Contains(r.IDs, m.ID) && s(m)
 	})
 }
 
@@ -58,17 +65,19 @@ func builtIn(name string, check func(Restart) error) Invariant {
 func Finishes() Invariant { return Invariant{name: "finishes", finishes: true} }
 
 // Availability says that a restart or a prepare which disrupts the selected members
-// leaves at most maxUnavailable of them prepared or not Up.
+// leaves at most maxUnavailable of them prepared or not serving. Like the other built-in
+// invariants, it takes a member that is Down and Running to serve, and judges its repair.
 func Availability(maxUnavailable int, of rollout.Selector) Invariant {
 	inv := builtIn("availability", func(r Restart) error {
-		if !r.Disrupts(of) {
+		if !r.stops(of) {
 			return nil
 		}
-		if n := r.After.Count(of, func(m rollout.Member) bool { return m.State != rollout.StateUp || m.Prepared }); n > maxUnavailable {
+		if n := r.After.Count(of, func(m rollout.Member) bool { return !serves(m) || m.Prepared }); n > maxUnavailable {
 			return fmt.Errorf("%d of %d members are unavailable, want at most %d", n, r.After.Count(of), maxUnavailable)
 		}
 		return nil
 	})
+	inv.names = []rollout.Selector{of}
 	inv.fault = func(start Cluster) string {
 		if maxUnavailable < 0 {
 			return fmt.Sprintf("allows %d members to be unavailable, want 0 or more", maxUnavailable)
@@ -83,7 +92,7 @@ func Availability(maxUnavailable int, of rollout.Selector) Invariant {
 // or two voters keeps it.
 func Quorum(voters rollout.Selector) Invariant {
 	inv := builtIn("quorum", func(r Restart) error {
-		if !r.Disrupts(voters) {
+		if !r.stops(voters) {
 			return nil
 		}
 		if live, all := r.After.Count(voters, r.After.IsLive), r.After.Count(voters); 2*live <= all {
@@ -91,6 +100,7 @@ func Quorum(voters rollout.Selector) Invariant {
 		}
 		return nil
 	})
+	inv.names = []rollout.Selector{voters}
 	inv.fault = func(start Cluster) string { return selectsNone(voters, start) }
 	return inv
 }
@@ -105,8 +115,8 @@ func Copies(groups ...rollout.Group) Invariant {
 	}
 	inv := builtIn("copies", func(r Restart) error {
 		for _, g := range groups {
-			holds := func(m rollout.Member) bool { return slices.Contains(g.Members, m.ID) }
-			if !r.Disrupts(holds) {
+			holds := holders(g)
+			if !r.stops(holds) {
 				continue
 			}
 			if live := r.After.Count(holds, r.After.IsLive); live < g.Min {
@@ -115,6 +125,9 @@ func Copies(groups ...rollout.Group) Invariant {
 		}
 		return nil
 	})
+	for _, g := range groups {
+		inv.names = append(inv.names, holders(g))
+	}
 	inv.fault = func(start Cluster) string {
 		if len(groups) == 0 {
 			return "has no group"
@@ -132,6 +145,10 @@ func Copies(groups ...rollout.Group) Invariant {
 		return ""
 	}
 	return inv
+}
+
+func holders(g rollout.Group) rollout.Selector {
+	return func(m rollout.Member) bool { return slices.Contains(g.Members, m.ID) }
 }
 
 func selectsNone(s rollout.Selector, start Cluster) string {

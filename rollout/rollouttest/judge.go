@@ -16,6 +16,9 @@ func (c *search) consult(v int32) error {
 		return c.explain(err, c.trace(v), nil)
 	}
 	c.setBatches(n, batches{eventRestart: setOf(o.restart), eventPrepare: setOf(o.prepare), eventRelease: setOf(o.release)})
+	if c.symmetry != nil && slices.ContainsFunc(o.restart, func(i int) bool { return !s.outdated(i) }) {
+		return errAsymmetric
+	}
 	if !c.finishes || !o.empty() || c.done(s) {
 		return nil
 	}

@@ -34,6 +34,9 @@ func (c *search) livelock() error {
 			neglected[own] = g.stillOwed(owed, e)
 		}
 	}
+	if c.symmetry != nil && len(neglected) > 0 {
+		return errAsymmetric
+	}
 	for n, own := range component { // Nodes are in the order of their depth.
 		owed, loops := neglected[own]
 		if !loops || !owed.none() {
@@ -63,7 +66,7 @@ func (c *search) afterSetbacks() graph {
 		g[n] = make([]edge, len(c.events))
 		for i, e := range c.events {
 			c.apply(c.next, s, e)
-			g[n][i] = edge{e, c.known.find(c.next, c.known.hash(c.next))}
+			g[n][i] = edge{e, c.nodeOf(c.next)}
 			todo = append(todo, g[n][i].to)
 		}
 	}

@@ -12,9 +12,9 @@ import (
 // model is a valid scenario. Members are given by their index in it.
 type model struct {
 	Scenario
-	index                map[string]int
-	lags, breaks, drains []bool
-	elections            []election // that of Leads, if any, and then Elections
+	index                                          map[string]int
+	lags, breaks, drains, unready, interchangeable []bool
+	elections                                      []election // that of Leads, if any, and then Elections
 	// lower has the next member down in each one's set that is not Leaving, or nobody.
 	lower []int
 	// lowestFirst has every member, and each after those that it can wait for.
@@ -76,6 +76,8 @@ func (m *model) askSelectors() error {
 	}
 	m.breaks = selected("BadRevision", m.BadRevision)
 	m.drains = selected("Drains", m.Drains)
+	m.unready = selected("Unready", m.Unready)
+	m.interchangeable = selected("Interchangeable", m.Interchangeable)
 	for n, selector := range m.Elections {
 		field := fmt.Sprintf("Elections[%d]", n)
 		candidates := selected(field, selector)

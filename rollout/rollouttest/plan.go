@@ -23,6 +23,8 @@ func (m *model) observeInto(c *Cluster, s state) {
 		member.State = phaseStates[s.phase(i)]
 		member.Outdated = s.outdated(i)
 		member.Prepared = s.prepared(i)
+		member.Running = s.phase(i).running()
+		member.MayRecover = s.phase(i).mayRecover()
 		switch s.phase(i) {
 		case phaseLagging:
 			lagging++
@@ -82,7 +84,7 @@ func (m *model) plan(s state, o *orders) (rollout.Plan, error) {
 			return rollout.Plan{}, refuse.With(ErrPlanFailed, "it restarts %q, which is Gone already", id)
 		case s.prepared(i) && slices.Contains(plan.Release, id):
 			return rollout.Plan{}, refuse.With(ErrPlanFailed, "it both restarts and releases %q", id)
-		case m.drains[i] && s.up(i) && !s.prepared(i):
+		case m.drains[i] && s.serves(i) && !s.prepared(i):
 			o.prepare = append(o.prepare, i)
 		default:
 			o.restart = append(o.restart, i)

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -18,7 +19,7 @@ import (
 // world is the documented model of three members, written plainly. It keeps every
 // crash count apart, and names revisions.
 type world struct {
-	state    [3]string // Up, Lagging, Starting, Down, Gone or Removed
+	state    [3]string // Up, Lagging, Starting, Down, Gone or Removed; or Down with " running" or " recent" after it
 	revision [3]string // old, bad or good
 	prepared [3]bool
 	leaders  [3]int // of Leads and two Elections; -1 is none
@@ -27,6 +28,9 @@ type world struct {
 }
 
 func (w world) up(i int) bool { return w.state[i] == "Up" || w.state[i] == "Lagging" }
+
+func (w world) running(i int) bool { return strings.Contains(w.state[i], "running") }
+func (w world) serves(i int) bool  { return w.up(i) || w.running(i) }
 
 func (w world) with(i int, state string) world {
 	w.state[i] = state
@@ -40,7 +44,9 @@ func (w world) with(i int, state string) world {
 
 func (w world) observe(s rollouttest.Scenario) (c cluster) {
 	for i, m := range s.Members {
-		m.State = rollout.State(w.state[i])
+		m.State = rollout.State(strings.Fields(w.state[i])[0])
+		m.Running = w.running(i)
+		m.MayRecover = strings.HasSuffix(w.state[i], "recent")
 		m.Outdated = w.revision[i] != w.spec
 		m.Prepared = w.prepared[i]
 		if w.state[i] == "Lagging" {
@@ -87,6 +93,17 @@ func (w world) next(s rollouttest.Scenario) (due, luck []world) {
 		case state == "Down" && w.revision[i] == "good":
 			due = append(due, w.with(i, "Gone"))
 		}
+		if lasting, recent := strings.CutSuffix(state, " recent"); recent {
+			due = append(due, w.with(i, lasting))
+			healed := map[bool]string{false: "Up", true: "Lagging"}[!w.running(i) && selects(s.Lags, m)]
+			luck = append(luck, w.with(i, healed))
+		}
+		inTheWay := m.Ordered && slices.ContainsFunc(w.state[i+1:], func(higher string) bool {
+			return higher == "Gone" || higher == "Down" || higher == "Down recent"
+		})
+		if w.running(i) && w.spec == "good" && (w.revision[i] == "good" || inTheWay) {
+			due = append(due, w.with(i, "Gone"))
+		}
 		lowerAreUp = lowerAreUp && (w.up(i) || m.Leaving)
 		for e, candidates := range elections(s) {
 			led := w
@@ -99,10 +116,19 @@ func (w world) next(s rollouttest.Scenario) (due, luck []world) {
 				luck = append(luck, led)
 			}
 		}
-		if w.crashes < s.Crashes && (w.up(i) || state == "Starting") {
+		if w.crashes < s.Crashes && (w.serves(i) || state == "Starting") {
 			hit := w
 			hit.crashes++
 			luck = append(luck, hit.with(i, "Starting"), hit.with(i, "Down"))
+			if !broken {
+				luck = append(luck, hit.with(i, "Gone"))
+			}
+			if selects(s.Unready, m) && !broken {
+				luck = append(luck, hit.with(i, "Down recent"))
+			}
+			if selects(s.Unready, m) && state == "Up" {
+				luck = append(luck, hit.with(i, "Down running"), hit.with(i, "Down running recent"))
+			}
 		}
 	}
 	if w.spec == "bad" {
@@ -122,7 +148,7 @@ func (w world) operate(s rollouttest.Scenario, plan rollout.Plan) (all []world, 
 			switch {
 			case mask>>i&1 == 0:
 				continue
-			case picked && w.up(i) && !w.prepared[i] && selects(s.Drains, m):
+			case picked && w.serves(i) && !w.prepared[i] && selects(s.Drains, m):
 				kinds["prepare"] = true
 				after.prepared[i] = true
 			case picked:
@@ -134,14 +160,14 @@ func (w world) operate(s rollouttest.Scenario, plan rollout.Plan) (all []world, 
 			default:
 				kinds["none"] = true
 			}
-			disrupts = disrupts || picked && w.up(i)
+			disrupts = disrupts || picked && w.serves(i)
 		}
 		if len(kinds) > 1 || kinds["none"] {
 			continue
 		}
 		live := 0
 		for i, state := range after.state {
-			if state == "Up" && !after.prepared[i] {
+			if (state == "Up" || after.running(i)) && !after.prepared[i] {
 				live++
 			}
 		}
@@ -258,6 +284,7 @@ func randomScenario(rng *rand.Rand, extras bool) rollouttest.Scenario {
 	}
 	s.Drains = some()
 	s.Crashes = rng.IntN(2)
+	s.Unready = some()
 	repairs = rng.IntN(2)
 	s.Elections = []rollout.Selector{rollout.Not(is("m-0")), rollout.Not(is("m-2"))}[:rng.IntN(3)]
 	if rng.IntN(2) == 0 {

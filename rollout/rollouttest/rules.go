@@ -2,7 +2,6 @@ package rollouttest
 
 import (
 	"iter"
-	"slices"
 
 	"github.com/upgradekit/upgradekit/rollout"
 )
@@ -15,7 +14,7 @@ func (m *model) starts(bad bool) iter.Seq[state] {
 	s := make(state, stateSize(len(m.Members), len(m.elections)))
 	s.setBad(bad)
 	for i, member := range m.Members {
-		s.setPhase(i, phase(slices.Index(phaseStates[:], member.State)))
+		s.setPhase(i, phaseOf(member))
 		if member.Outdated {
 			s[i] |= outdatedBit
 		} else if bad && m.breaks[i] && member.State == rollout.StateStarting {
@@ -93,14 +92,53 @@ func (m *model) recovery(s state, i int) (next phase, ok bool) {
 	case phaseDoomed:
 		return phaseDown, true
 	case phaseStarting:
-		if m.lags[i] {
-			return phaseLagging, true
-		}
-		return phaseLive, true
+		return m.firstUp(i), true
 	case phaseLagging:
 		return phaseLive, true
+	case phaseFlaky:
+		return phaseDown, true
+	case phaseNewlyUnready:
+		return phaseUnready, true
 	}
 	return 0, false
+}
+
+// firstUp returns the phase of a member that has just come Up.
+func (m *model) firstUp(i int) phase {
+	if m.lags[i] {
+		return phaseLagging
+	}
+	return phaseLive
+}
+
+// needsHand reports whether a member is stuck where no rollout could help it: it is
+// updated, or it may serve and yet keeps an Ordered one from coming back.
+func (m *model) needsHand(s state, i int) bool {
+	switch p := s.phase(i); {
+	case s.bad() || p != phaseDown && !p.running():
+		return false
+	case !s.outdated(i):
+		return true
+	case p.running():
+		for higher := range m.Members {
+			q := s.phase(higher)
+			if (q == phaseGone || q == phaseDown || q == phaseFlaky) && m.waitsFor(higher, i) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// waitsFor reports whether member i is Ordered, and above j in its set.
+func (m *model) waitsFor(i, j int) bool {
+	if !m.Members[i].Ordered {
+		return false
+	}
+	for i != nobody && m.lower[i] != j {
+		i = m.lower[i]
+	}
+	return i != nobody
 }
 
 // waitsForLower reports whether an Ordered member has a lower one that is not Up.

@@ -31,15 +31,24 @@ type Scenario struct {
 	// Leads. Groups may overlap.
 	Elections []rollout.Selector
 	// Drains selects members that are prepared before a restart and released after
-	// it, each an event of its own. One that is Up is prepared when a plan picks it,
+	// it, each an event of its own. One that is Up or Running is prepared when a plan picks it,
 	// and restarted only if a later plan picks it again. It stays prepared until a
 	// plan releases it.
 	Drains rollout.Selector
 	// BadRevision selects the members that go Down on the first revision that is
 	// rolled out. The spec is fixed later, which makes every member outdated.
 	BadRevision rollout.Selector
+	// Unready selects members that may be unready while they serve, or recover from being
+	// Down. A crash may then leave one Running, MayRecover or both. That about triples
+	// the states at two crashes, and is what a real cluster does.
+	Unready rollout.Selector
+	// Interchangeable selects members that the policy and the invariants tell apart only by
+	// their labels and their order, never by ID. The search then treats them as one, if
+	// they are neighbours in a set, are not Ordered, and differ in nothing that the scenario
+	// says. It takes the order to matter only among those that are still outdated.
+	Interchangeable rollout.Selector
 
-	// Crashes is the most crashes in one run of [Check].
+	// Crashes is the most crashes and evictions in one run of [Check].
 	Crashes int
 	// MaxStates is where [Check] gives up. With 0 it is 5,000,000.
 	MaxStates int
@@ -78,9 +87,12 @@ func (c Cluster) IsLeader(m rollout.Member) bool {
 // IsLagging is a [rollout.Selector] of the members that lag.
 func (c Cluster) IsLagging(m rollout.Member) bool { return slices.Contains(c.Lagging, m.ID) }
 
-// IsLive is a [rollout.Selector] of the members that are Up, in sync and not prepared.
-func (c Cluster) IsLive(m rollout.Member) bool {
-	return m.State == rollout.StateUp && !m.Prepared && !c.IsLagging(m)
+// IsLive is a [rollout.Selector] of the members that serve, and are in sync and not
+// prepared. One that is Down and Running serves.
+func (c Cluster) IsLive(m rollout.Member) bool { return serves(m) && !m.Prepared && !c.IsLagging(m) }
+
+func serves(m rollout.Member) bool {
+	return m.State == rollout.StateUp || m.State == rollout.StateDown && m.Running
 }
 
 // Count returns how many members all of the selectors select.

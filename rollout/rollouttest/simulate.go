@@ -209,9 +209,9 @@ func (p *play) intervene() bool {
 		p.events = append(p.events, textFix)
 	}
 	for i, m := range p.Members {
-		if p.now.needsHand(i) {
+		if p.needsHand(p.now, i) {
+			p.events = append(p.events, m.ID+textByHand(p.now, i))
 			p.move(p.now, i, phaseGone)
-			p.events = append(p.events, m.ID+textByHand)
 		}
 	}
 	p.settle()

@@ -2,6 +2,7 @@ package rollouttest
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/upgradekit/upgradekit/rollout"
 )
@@ -17,16 +18,39 @@ const (
 	phaseDown
 	phaseGone
 	phaseRemoved // it was Leaving, and has left
+	// These three are Down too.
+	phaseFlaky        // it may recover
+	phaseUnready      // it is running, and serves
+	phaseNewlyUnready // both
 
-	phaseBits   = 1<<3 - 1
-	outdatedBit = 1 << 3
-	preparedBit = 1 << 4
+	phaseBits   = 1<<4 - 1
+	outdatedBit = 1 << 4
+	preparedBit = 1 << 5
 )
 
 var phaseStates = [...]rollout.State{
 	phaseLive: rollout.StateUp, phaseLagging: rollout.StateUp,
 	phaseStarting: rollout.StateStarting, phaseDoomed: rollout.StateStarting,
 	phaseDown: rollout.StateDown, phaseGone: rollout.StateGone, phaseRemoved: rollout.StateGone,
+	phaseFlaky: rollout.StateDown, phaseUnready: rollout.StateDown, phaseNewlyUnready: rollout.StateDown,
+}
+
+func (p phase) running() bool    { return p == phaseUnready || p == phaseNewlyUnready }
+func (p phase) mayRecover() bool { return p == phaseFlaky || p == phaseNewlyUnready }
+
+// phaseOf returns the phase of a member as a scenario lists it.
+func phaseOf(m rollout.Member) phase {
+	switch {
+	case m.State != rollout.StateDown:
+		return phase(slices.Index(phaseStates[:], m.State))
+	case m.Running && m.MayRecover:
+		return phaseNewlyUnready
+	case m.Running:
+		return phaseUnready
+	case m.MayRecover:
+		return phaseFlaky
+	}
+	return phaseDown
 }
 
 const nobody = -1
@@ -37,9 +61,6 @@ const nobody = -1
 //	for each member      1 byte   its phase, outdatedBit and preparedBit
 //	for each election    4 bytes  its leader, the last election first
 //	at the end           1 byte   1 while the spec is not fixed
-//
-// Members are never taken to be interchangeable, since a policy may tell them
-// apart by ID alone.
 type state []byte
 
 const leaderSize = 4
@@ -52,8 +73,7 @@ func (s state) prepared(i int) bool { return s[i]&preparedBit != 0 }
 func (s state) up(i int) bool       { return s.phase(i) <= phaseLagging }
 func (s state) bad() bool           { return s[len(s)-1] != 0 }
 
-// needsHand reports whether a member is stuck where no rollout could help it.
-func (s state) needsHand(i int) bool { return s.phase(i) == phaseDown && !s.outdated(i) && !s.bad() }
+func (s state) serves(i int) bool { return s.up(i) || s.phase(i).running() }
 
 func (s state) leader(election int) int {
 	return int(int32(binary.LittleEndian.Uint32(s.leaderBytes(election))))

@@ -23,11 +23,28 @@ type step struct {
 // What happens to a member, in the words of both Check and Simulate.
 const (
 	textCrashDown = " crashes and stays Down"
-	textByHand    = " is restarted by hand, as it is updated and Down"
+	textLasting   = " does not recover in time"
 	textElect     = " is elected leader"
 	textRemoved   = " is scaled away"
 	textFix       = "the spec is fixed, so every member is outdated"
 )
+
+var crashTexts = [...]string{
+	phaseStarting:     " crashes and is Starting",
+	phaseDown:         textCrashDown,
+	phaseGone:         " is evicted",
+	phaseFlaky:        " crashes, and is Down but may recover",
+	phaseUnready:      " is Down, but runs and serves",
+	phaseNewlyUnready: " is Down, but runs and serves, and may recover",
+}
+
+// textByHand says why a person restarts a member.
+func textByHand(s state, i int) string {
+	if s.outdated(i) {
+		return " is restarted by hand, as a higher member cannot come back without it"
+	}
+	return " is restarted by hand, as it is updated and Down"
+}
 
 // explain returns err, followed by the run that led to it.
 func (m *model) explain(err error, t trace, held map[string][]rollout.Hold) error {
@@ -42,7 +59,7 @@ func (m *model) explain(err error, t trace, held map[string][]rollout.Hold) erro
 	}
 	end := t.start
 	for n, s := range t.steps {
-		lines = append(lines, fmt.Sprintf("%d. %s", n+1, m.tell(s.by)))
+		lines = append(lines, fmt.Sprintf("%d. %s", n+1, m.tell(end, s.by)))
 		end = s.to
 	}
 	return m.failure(err, lines, end, held)
@@ -65,6 +82,12 @@ func (m *model) failure(err error, lines []string, end state, held map[string][]
 			b.WriteString(", outdated")
 		} else {
 			b.WriteString(", updated")
+		}
+		if member.Running {
+			b.WriteString(", running")
+		}
+		if member.MayRecover {
+			b.WriteString(", may recover")
 		}
 		if c.IsLagging(member) {
 			b.WriteString(", lagging")
@@ -95,7 +118,7 @@ func (m *model) appendIDs(ids []string, s set) []string {
 	return ids
 }
 
-func (m *model) tell(e event) string {
+func (m *model) tell(before state, e event) string {
 	who := strings.Join(m.appendIDs(nil, e.who), ", ")
 	switch e.kind {
 	case eventRestart:
@@ -105,7 +128,7 @@ func (m *model) tell(e event) string {
 	case eventRelease:
 		return "release " + who
 	case eventByHand:
-		return who + textByHand
+		return who + textByHand(before, e.who.lowest())
 	case eventElect:
 		return who + textElect + m.elections[e.election].of
 	case eventFix:
@@ -113,11 +136,13 @@ func (m *model) tell(e event) string {
 	case eventTakeOver:
 		return who + " takes over as leader" + m.elections[e.election].of
 	case eventCrash:
-		return who + " crashes and is Starting"
-	case eventCrashDown:
-		return who + textCrashDown
+		return who + crashTexts[e.to]
+	case eventHeal:
+		return who + " recovers by itself"
 	}
 	switch e.to {
+	case phaseUnready:
+		return who + textLasting
 	case phaseRemoved:
 		return who + textRemoved
 	case phaseLagging:
@@ -125,6 +150,9 @@ func (m *model) tell(e event) string {
 	case phaseDoomed:
 		return who + " is Starting on the bad revision"
 	case phaseDown:
+		if before.phase(e.who.lowest()) == phaseFlaky {
+			return who + textLasting
+		}
 		return who + " is Down on the bad revision"
 	case phaseStarting:
 		return who + " is Starting"

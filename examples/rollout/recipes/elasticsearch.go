@@ -40,7 +40,7 @@ func Elasticsearch(members []rollout.Member, maxUnavailable rollout.Amount, shar
 			copies.yellow(unhealthy),
 			dataTiers(),
 			rollout.Floor("started-copy", copies.shards...),
-			rollout.Budget("one-master", rollout.Count(1), masters),
+			oneMaster(members, shards),
 			rollout.AllOf("last-master",
 				rollout.After("all", others, rollout.And(masters, inUpgrade)),
 				rollout.KeepLast("one", others, masters)),
@@ -48,6 +48,20 @@ func Elasticsearch(members []rollout.Member, maxUnavailable rollout.Amount, shar
 		},
 		Order: rollout.OrderLast(masters, nil),
 	}
+}
+
+// oneMaster restarts the masters one at a time, and counts on none that is still recovering
+// a shard. A gate would not do for that, as the repair of a running node skips it.
+func oneMaster(members []rollout.Member, shards []rollout.Group) rollout.Guard {
+	masters := Role("master")
+	budget := rollout.Budget("one-master", rollout.Count(1), masters)
+	if len(slices.DeleteFunc(slices.Clone(members), rollout.Not(masters))) < 3 {
+		return budget // No restart keeps their quorum.
+	}
+	recovering := func(m rollout.Member) bool {
+		return slices.ContainsFunc(shards, func(g rollout.Group) bool { return slices.Contains(g.Lagging, m.ID) })
+	}
+	return rollout.AllOf("one-master", budget, rollout.Quorum("quorum", masters, recovering))
 }
 
 // tiers are in the order of an upgrade.

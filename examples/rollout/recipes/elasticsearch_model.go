@@ -28,7 +28,7 @@ func elasticsearchModel(members []rollout.Member, shards ...rollout.Group) Model
 		return slices.ContainsFunc(shards, func(g rollout.Group) bool { return c.Count(holds(g), c.IsLive) == 0 })
 	}
 	return Model{
-		Cluster: rollouttest.Scenario{Members: members, Lags: Role("data_hot"), BadRevision: rollout.All, Crashes: 1},
+		Cluster: rollouttest.Scenario{Members: members, Lags: Role("data_hot"), BadRevision: rollout.All, Unready: rollout.All, Crashes: 1},
 		Policy: func(c rollouttest.Cluster) rollout.Policy {
 			var unhealthy error
 			if red(c) {

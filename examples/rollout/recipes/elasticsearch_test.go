@@ -165,7 +165,7 @@ func TestCopiesSurviveWithoutSize(t *testing.T) {
 		m.Policy = func(c rollouttest.Cluster) rollout.Policy {
 			seen := lagging(shardOn(0), c.Lagging...)
 			for _, node := range c.Members {
-				if node.State == rollout.StateUp && slices.Contains(shard.Members, node.ID) {
+				if (node.State == rollout.StateUp || node.Running) && slices.Contains(shard.Members, node.ID) {
 					seen.Members = append(seen.Members, node.ID)
 				}
 			}

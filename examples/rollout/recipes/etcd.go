@@ -19,7 +19,7 @@ func Etcd(leader, lagging rollout.Selector) rollout.Policy {
 // EtcdModel has five members.
 func EtcdModel() Model {
 	return Model{
-		Cluster: rollouttest.Scenario{Members: nodes("etcd", 5), Lags: rollout.All, Leads: rollout.All, BadRevision: rollout.All, Crashes: 1},
+		Cluster: rollouttest.Scenario{Members: nodes("etcd", 5), Lags: rollout.All, Leads: rollout.All, BadRevision: rollout.All, Unready: rollout.All, Crashes: 1},
 		Policy:  func(c rollouttest.Cluster) rollout.Policy { return Etcd(c.IsLeader, c.IsLagging) },
 		Invariants: []rollouttest.Invariant{
 			rollouttest.Availability(1, rollout.All),

@@ -39,7 +39,7 @@ func KafkaModel() Model {
 	return Model{
 		Cluster: rollouttest.Scenario{
 			Members: slices.Concat(nodes("controller", 1, "controller"), nodes("combined", 2, "controller", "broker"), nodes("broker", 2, "broker")),
-			Lags:    rollout.All, Leads: controllers, BadRevision: Role("broker"), Crashes: 1,
+			Lags:    rollout.All, Leads: controllers, BadRevision: Role("broker"), Unready: rollout.All, Crashes: 1,
 		},
 		Policy: func(c rollouttest.Cluster) rollout.Policy {
 			return Kafka(observed(partitions, c), c.IsLeader, c.IsLagging)

@@ -28,7 +28,7 @@ func Postgres(instances, lagging []string, primary string) rollout.Policy {
 func PostgresModel() Model {
 	instances := []string{"pg-0", "pg-1", "pg-2", "pg-3"}
 	return Model{
-		Cluster: rollouttest.Scenario{Members: nodes("pg", 4), Lags: rollout.All, Leads: rollout.All, BadRevision: rollout.All, Crashes: 2},
+		Cluster: rollouttest.Scenario{Members: nodes("pg", 4), Lags: rollout.All, Leads: rollout.All, BadRevision: rollout.All, Unready: rollout.All, Crashes: 2},
 		Policy:  func(c rollouttest.Cluster) rollout.Policy { return Postgres(instances, c.Lagging, c.Leader) },
 		Invariants: []rollouttest.Invariant{
 			rollouttest.Availability(1, rollout.All),

@@ -102,3 +102,21 @@ func TestElasticsearchDeadlocksIfTheOrdersHoldRepairs(t *testing.T) {
 	assert.ErrorIs(t, err, rollouttest.ErrDeadlock)
 	assert.ErrorContains(t, err, "1. hot-0 crashes and stays Down\n  2. hot-1 crashes and stays Down\n  now:")
 }
+
+// The plan here takes each Down member for unavailable already, as it would without Running.
+func TestEtcdFailsIfRepairsSkipTheGuards(t *testing.T) {
+	m := EtcdModel()
+	m.Plan = func(p rollout.Policy, members []rollout.Member) (rollout.Plan, error) {
+		for i := range members {
+			members[i].Running = false
+		}
+		return p.Plan(members)
+	}
+	_, err := rollouttest.Check(m.Scenario(), m.Invariants...)
+	assert.ErrorIs(t, err, rollouttest.ErrViolation)
+	assert.ErrorContains(t, err, "is Down, but runs and serves")
+
+	m.Cluster.Unready = nil
+	_, err = rollouttest.Check(m.Scenario(), m.Invariants...)
+	assert.NoError(t, err, "a check that leaves Unready out keeps its verdict")
+}

@@ -21,7 +21,7 @@ func ZonesModel() Model {
 		members = append(members, rollouttest.Members("zone-"+zone, 3, map[string]string{"zone": zone})...)
 	}
 	return Model{
-		Cluster: rollouttest.Scenario{Members: members, BadRevision: rollout.All, Crashes: 1},
+		Cluster: rollouttest.Scenario{Members: members, BadRevision: rollout.All, Unready: rollout.All, Crashes: 1},
 		Policy:  func(rollouttest.Cluster) rollout.Policy { return Zones(rollout.Count(2)) },
 		Invariants: []rollouttest.Invariant{
 			rollouttest.Availability(2, rollout.All),
