@@ -86,8 +86,8 @@ func randomTrial(seed uint64) trial {
 	return tr
 }
 
-func waitingFor(reason string) corev1.PodStatus {
-	status := ready(corev1.ConditionFalse, time.Minute)
+func waitingFor(reason string, unready time.Duration) corev1.PodStatus {
+	status := ready(corev1.ConditionFalse, unready)
 	status.ContainerStatuses = []corev1.ContainerStatus{podtest.Waiting(reason)}
 	return status
 }
@@ -108,9 +108,9 @@ func (s *fakeSet) become(members []rollout.Member, missing bool) {
 		}
 		switch {
 		case m.State == rollout.StateDown:
-			pod.Status = waitingFor("CrashLoopBackOff")
+			pod.Status = waitingFor("CrashLoopBackOff", time.Hour)
 		case m.State == rollout.StateStarting:
-			pod.Status = waitingFor("ContainerCreating")
+			pod.Status = waitingFor("ContainerCreating", time.Minute)
 		case m.State == rollout.StateGone && !m.Leaving && missing:
 			continue
 		case m.State == rollout.StateGone && !m.Leaving:

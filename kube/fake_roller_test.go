@@ -106,7 +106,7 @@ func only(id string) rollout.Selector { return func(m rollout.Member) bool { ret
 func TestFakeObserveRunsAfterTheHooks(t *testing.T) {
 	s := newFakeSet(t, 3)
 	lagging := rollout.Selector(rollout.None)
-	s.Prepare = func(context.Context, client.Object, []*corev1.Pod) error {
+	s.ReadyToGo = func(context.Context, client.Object, *corev1.Pod) error {
 		lagging = only("db-0")
 		return nil
 	}

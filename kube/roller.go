@@ -20,27 +20,33 @@ import (
 //
 // It keeps its state on the owner, your custom resource, but only one process at a
 // time may roll the same pods. It plans from the cache first. Before it changes
-// anything, it reads the owner, sets and pods from the server and plans again, so a
-// stale cache never leads to a delete. Each delete names the pod's UID and
+// anything, or says Done, it reads the owner, sets and pods from the server and plans
+// again, so a stale cache never leads to a delete. Each delete names the pod's UID and
 // resourceVersion, and each eviction its UID.
 //
 // RBAC: get on statefulsets; list, watch and delete on pods; get on the owner's
-// resource. A full restart, Release and StalledAfter also need patch on that, and
-// Evict needs create on pods/eviction.
+// resource. A full restart, Release and StalledAfter also need patch on that, as does
+// Prepare to outlast a restart of the operator. Evict needs create on pods/eviction.
 type Roller struct {
 	API API
-	// DownAfter is how long a pod may be unready before it counts as Down. It is also
+	// DownAfter is how long a pod may be unready before it counts as Down, beside the
+	// time of a startupProbe that is under way. Until then it MayRecover. It is also
 	// how long a pod may remain after its deletionTimestamp before the rollout is
 	// Blocked, with a message that names its finalizers. The default is ten minutes.
 	//
-	// An updated pod that is unschedulable or cannot pull its image is Down at once,
+	// An updated pod that is unschedulable, or lacks its image or a Secret, is Down at once,
 	// but the rollout is Waiting until DownAfter has passed. Such trouble often ends
 	// by itself, and Flux fails a release as soon as it is Stalled.
 	DownAfter time.Duration
 	// Prepare is optional. It readies the cluster for the pods about to go: it
 	// starts a drain, hands over leadership or changes the voters. It is called on
 	// each try, so it must be safe to repeat. After an error nothing is deleted.
-	// It gets Down pods too, as ReadyToGo does: let those go if they do not answer.
+	// It gets Down pods too, as ReadyToGo does: let those go if they do not answer. If
+	// a hook fails while a pod has been broken for DownAfter, the rollout is Blocked.
+	//
+	// A prepared pod is recorded in [PreparedAnnotation], and counts as unavailable. A
+	// gate that takes a drained pod for ill health holds that pod too, which rollouttest
+	// finds with Scenario.Drains.
 	Prepare func(ctx context.Context, owner client.Object, pods []*corev1.Pod) error
 	// ReadyToGo is optional. It says why a prepared pod must stay for now, or
 	// returns nil. That does not hold up the rest of its batch, except in a full
@@ -50,12 +56,13 @@ type Roller struct {
 	// and ReadyToGo. Without it, that plan has the policy that you passed, however
 	// long those hooks took.
 	//
-	// It may change the members' states, labels and Outdated to what the application
-	// says, and set the policy from fresh lag, shards and leader. A member that is
-	// Gone stays so. To change an ID, or to revive a member that has no pod, is Invalid.
+	// It may change the members' State, Labels, Outdated, Running and MayRecover to what
+	// the application says, and set the policy from fresh lag, shards and leader. Say that
+	// a running member does not serve by calling it lagging, or not Running. A member that
+	// is Gone stays so. To change an ID, or to revive a member that has no pod, is Invalid.
 	//
-	// If a drain makes a pod unready, set it Up while it is Prepared: a Starting pod
-	// is neither restarted nor released.
+	// The pods are read again afterwards. One whose state has changed meanwhile is neither
+	// counted on nor restarted by that plan.
 	Observe func(ctx context.Context, owner client.Object, o *Observation) error
 	// Release is optional. It undoes Prepare for one pod, once that is updated and
 	// Up, is in the way of the others or is scaled away, and before the rollout is
@@ -63,11 +70,8 @@ type Roller struct {
 	// so it must be safe to repeat. A pod that was scaled away has only its
 	// namespace and name.
 	//
-	// Set it whenever Prepare takes a pod out of service. Only then are prepared
-	// pods recorded, in [PreparedAnnotation], and counted as unavailable. Otherwise a
-	// later plan can pick another pod while the first is still drained. A gate that
-	// takes a drained pod for ill health holds that pod too, which rollouttest finds
-	// with Scenario.Drains.
+	// Without it, a pod stays prepared until it is restarted. If it is in the way
+	// meanwhile, as one that has become the leader is, the rollout is Blocked.
 	Release func(ctx context.Context, owner client.Object, pod *corev1.Pod) error
 	// Evict removes Up pods through the Eviction API, so that a PodDisruptionBudget
 	// orders them with node drains. A budget that allows nothing is a hold, and
@@ -75,7 +79,8 @@ type Roller struct {
 	// restart, are still deleted, since the budget could keep them forever.
 	Evict bool
 	// StalledAfter is how long a pod may be missing before the rollout is Blocked.
-	// The time is recorded in [MissingSinceAnnotation]. Zero means never.
+	// The time is recorded in [MissingSinceAnnotation]. Zero means DownAfter, with the
+	// time kept in memory, so that it starts again with the operator.
 	// Under OrderedReady, a pod counts as missing only once the lower ones are Up.
 	StalledAfter time.Duration
 	// DeleteTimeout bounds each delete or eviction, since client-go resends a
@@ -86,7 +91,7 @@ type Roller struct {
 
 // Observation is what a plan is about to be made from. See [Roller.Observe].
 type Observation struct {
-	// Members are copies, labels included. Changes to State, Labels and Outdated count.
+	// Members are copies, labels included. See [Roller.Observe] for the changes that count.
 	Members []rollout.Member
 	// Pods has the pod of each member that has one, by ID. They are read only.
 	Pods map[string]*corev1.Pod
@@ -114,7 +119,7 @@ var ErrNotObserved = refuse.ErrNotObserved
 
 // Roll deletes the pods that may restart now. Call it in each reconcile, with the
 // sets as you last read or wrote them, and requeue as the result says. With an
-// error, the result still tells what was deleted.
+// error, the result still tells what was deleted, and any Status that it has is true.
 //
 // Invariant: a pod is deleted only if a plan picks it that was made from the
 // server's own state, after the last call of Prepare and ReadyToGo.
@@ -161,6 +166,8 @@ func (r Roller) RollPods(ctx context.Context, owner client.Object, policy rollou
 //     a container, has been unready for DownAfter, or is in a crash loop, also
 //     between its attempts.
 //   - Any other unready pod is Starting.
+//   - It is Running if its main container is: the one that the annotation
+//     kubectl.kubernetes.io/default-container names, or else the first.
 //   - It is Gone if it is terminating, missing, marked DisruptionTarget or about to
 //     be scaled away. The last kind is also Leaving.
 //

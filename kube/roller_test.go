@@ -170,6 +170,7 @@ func TestHooks(t *testing.T) {
 	}
 	assert.Equal(t, "Waiting error: preparing the restart: no leader", s.try(r.Roll, budget(3)))
 
+	merge(t, s.owner, `{"metadata":{"annotations":null}}`) // Nothing was drained.
 	prepare = func() error { return admin.Delete(t.Context(), s.pod(0)) }
 	assert.Equal(t, "Waiting db-1=BudgetExhausted db-2=Draining", s.try(r.Roll, budget(2)), "a pod went away during the hook")
 

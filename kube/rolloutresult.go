@@ -17,7 +17,7 @@ type RolloutResult struct {
 	// Deleted has the names of the pods that were deleted.
 	Deleted []string
 	// Held and Warnings are as in [rollout.Plan]. A hold can also be by "Prepare",
-	// "ReadyToGo" or "Evict".
+	// "ReadyToGo", "Release" or "Evict".
 	Held     map[string][]rollout.Hold
 	Warnings []rollout.Hold
 	// RequeueAfter is zero once the rollout is done. Time alone can make a pod Up

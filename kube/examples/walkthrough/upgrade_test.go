@@ -52,6 +52,7 @@ func TestPolicy(t *testing.T) {
 	}
 	_, err := rollouttest.Check(rollouttest.Scenario{
 		Members: members,
+		Unready: rollout.All,
 		Crashes: 1,
 		Plan:    func(c rollouttest.Cluster) (rollout.Plan, error) { return policy().Plan(c.Members) },
 	}, rollouttest.Quorum(rollout.All), rollouttest.Finishes())

@@ -1,9 +1,13 @@
 package podstate
 
 import (
+	"cmp"
+	"math"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/upgradekit/upgradekit/rollout"
 )
@@ -33,15 +37,62 @@ type trouble int
 
 const (
 	noTrouble trouble = iota
-	// passingTrouble often ends by itself: a node is added, or a registry answers.
+	// passingTrouble often ends by itself: a node is added, a registry answers, or a Secret arrives.
 	passingTrouble
 	lastingTrouble
 )
 
 func (s *Snapshot) troubleOf(pod *corev1.Pod) trouble {
-	if hasEnded(pod) || s.Now.Sub(unreadySince(pod)) >= s.DownAfter {
+	if s.isOverdue(pod) {
 		return lastingTrouble
 	}
+	return s.visibleTrouble(pod)
+}
+
+// isOverdue reports whether an unready pod has had all the time that it gets.
+func (s *Snapshot) isOverdue(pod *corev1.Pod) bool {
+	return hasEnded(pod) || s.Now.Sub(unreadySince(pod)) >= s.DownAfter+s.startupAllowance(pod)
+}
+
+// startupAllowance returns how long the startupProbes allow, of containers that are within them now.
+func (s *Snapshot) startupAllowance(pod *corev1.Pod) (allowance time.Duration) {
+	for _, c := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
+		status := statusOf(pod, c.Name)
+		if c.StartupProbe == nil || status.State.Running == nil || ptr.Deref(status.Started, false) {
+			continue
+		}
+		probe := c.StartupProbe
+		seconds := int64(probe.InitialDelaySeconds) + int64(cmp.Or(probe.FailureThreshold, 3))*int64(cmp.Or(probe.PeriodSeconds, 10))
+		window := time.Duration(min(seconds, math.MaxInt32)) * time.Second
+		if started := status.State.Running.StartedAt; started.IsZero() || s.Now.Sub(started.Time) < window {
+			allowance = max(allowance, window)
+		}
+	}
+	return allowance
+}
+
+// mainIsRunning reports whether the container that kubectl takes for the default one runs now.
+func mainIsRunning(pod *corev1.Pod) bool {
+	name := pod.Annotations["kubectl.kubernetes.io/default-container"]
+	named := slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == name })
+	if !named && len(pod.Spec.Containers) > 0 {
+		name = pod.Spec.Containers[0].Name
+	}
+	return !hasEnded(pod) && statusOf(pod, name).State.Running != nil
+}
+
+// statusOf returns the zero status if the pod has none for that container.
+func statusOf(pod *corev1.Pod, container string) corev1.ContainerStatus {
+	for _, statuses := range [][]corev1.ContainerStatus{pod.Status.ContainerStatuses, pod.Status.InitContainerStatuses} {
+		if i := slices.IndexFunc(statuses, func(c corev1.ContainerStatus) bool { return c.Name == container }); i >= 0 {
+			return statuses[i]
+		}
+	}
+	return corev1.ContainerStatus{}
+}
+
+// visibleTrouble is the trouble that a pod's status names, however long it has been unready.
+func (s *Snapshot) visibleTrouble(pod *corev1.Pod) trouble {
 	worst := noTrouble
 	if isUnschedulable(pod) {
 		worst = passingTrouble
@@ -63,8 +114,9 @@ func (s *Snapshot) containerTrouble(c corev1.ContainerStatus) trouble {
 		switch c.State.Waiting.Reason {
 		case "ErrImagePull", "ImagePullBackOff": // The kubelet alternates between the two.
 			return passingTrouble
-		case "CrashLoopBackOff", "ErrImageNeverPull", "InvalidImageName",
-			"CreateContainerConfigError", "CreateContainerError", "RunContainerError":
+		case "CreateContainerConfigError": // A Secret or a ConfigMap is missing.
+			return passingTrouble
+		case "CrashLoopBackOff", "ErrImageNeverPull", "InvalidImageName", "CreateContainerError", "RunContainerError":
 			return lastingTrouble
 		}
 	}

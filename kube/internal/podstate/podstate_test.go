@@ -71,19 +71,23 @@ func TestStateOfAPod(t *testing.T) {
 		status corev1.PodStatus
 		want   string
 	}{
-		"just unschedulable":    {podtest.Unschedulable(time.Second), "Down MayClear"},
+		"just unschedulable":    {podtest.Unschedulable(time.Second), "Down MayRecover MayClear"},
 		"long unschedulable":    {podtest.Unschedulable(time.Hour), "Down"},
-		"a failed pull":         {waitingFor("ErrImagePull"), "Down MayClear"},
-		"between pulls":         {waitingFor("ImagePullBackOff"), "Down MayClear"},
-		"no such image name":    {waitingFor("InvalidImageName"), "Down"},
-		"cannot be created":     {waitingFor("CreateContainerError"), "Down"},
-		"cannot run":            {waitingFor("RunContainerError"), "Down"},
-		"backing off":           {waitingFor("CrashLoopBackOff"), "Down"},
-		"trying again":          {runningAfter(2, quickCrash), "Down"},
-		"crashed again":         {podtest.Unready(time.Minute, corev1.ContainerStatus{RestartCount: 1, State: quickCrash}), "Down"},
-		"crashed once":          {runningAfter(1, quickCrash), "Starting"},
-		"crashed after a day":   {runningAfter(5, crash(24*time.Hour, time.Minute)), "Starting"},
-		"crashed a day ago":     {runningAfter(5, crash(24*time.Hour+time.Second, 24*time.Hour)), "Starting"},
+		"a failed pull":         {waitingFor("ErrImagePull"), "Down MayRecover MayClear"},
+		"between pulls":         {waitingFor("ImagePullBackOff"), "Down MayRecover MayClear"},
+		"no such image name":    {waitingFor("InvalidImageName"), "Down MayRecover"},
+		"cannot be created":     {waitingFor("CreateContainerError"), "Down MayRecover"},
+		"cannot run":            {waitingFor("RunContainerError"), "Down MayRecover"},
+		"backing off":           {waitingFor("CrashLoopBackOff"), "Down MayRecover"},
+		"trying again":          {runningAfter(2, quickCrash), "Down Running MayRecover"},
+		"crashed again":         {podtest.Unready(time.Minute, corev1.ContainerStatus{RestartCount: 1, State: quickCrash}), "Down MayRecover"},
+		"crashed once":          {runningAfter(1, quickCrash), "Starting Running"},
+		"crashed after a day":   {runningAfter(5, crash(24*time.Hour, time.Minute)), "Starting Running"},
+		"crashed a day ago":     {runningAfter(5, crash(24*time.Hour+time.Second, 24*time.Hour)), "Starting Running"},
+		"a Secret is missing":   {waitingFor("CreateContainerConfigError"), "Down MayRecover MayClear"},
+		"a sidecar crashes":     {podtest.Unready(time.Minute, podtest.Running(time.Hour), podtest.Waiting("CrashLoopBackOff")), "Down Running MayRecover"},
+		"only the sidecar runs": {podtest.Unready(time.Hour, podtest.Waiting("CrashLoopBackOff"), podtest.Running(time.Hour)), "Down"},
+		"a false gate":          {podtest.Unready(time.Hour, podtest.Running(time.Hour)), "Down Running"},
 		"about to be drained":   {disrupted(corev1.PodRunning, podtest.Up()), "Gone"},
 		"ended by a shutdown":   {disrupted(corev1.PodSucceeded, podtest.Unready(time.Hour)), "Down"},
 		"failed by the kubelet": {disrupted(corev1.PodFailed, podtest.Unready(time.Hour)), "Down"},
@@ -95,8 +99,41 @@ func TestStateOfAPod(t *testing.T) {
 // describe spells the first member.
 func describe(s podstate.Snapshot) string {
 	words := string(s.Members[0].State)
+	if s.Members[0].Running {
+		words += " Running"
+	}
+	if s.Members[0].MayRecover {
+		words += " MayRecover"
+	}
 	if s.MayClear("db-0") {
 		words += " MayClear"
 	}
 	return words
+}
+
+func TestMainContainer(t *testing.T) {
+	for name, want := range map[string]bool{"": false, "db": false, "sidecar": true, "none of them": false} {
+		pod := podtest.Pod(0, "old", podtest.Unready(0, podtest.Waiting("CrashLoopBackOff"), podtest.Running(0)))
+		pod.Annotations = map[string]string{"kubectl.kubernetes.io/default-container": name}
+		assert.Equal(t, want, snapshot(podtest.Set(1), pod).Members[0].Running, name)
+	}
+}
+
+func TestStartupProbe(t *testing.T) {
+	for name, tt := range map[string]struct {
+		unready, running time.Duration
+		started          bool
+		want             string
+	}{
+		"within it":              {11 * time.Minute, 11 * time.Minute, false, "Starting Running"},
+		"past it":                {21 * time.Minute, 21 * time.Minute, false, "Down Running"},
+		"it has passed":          {11 * time.Minute, 11 * time.Minute, true, "Down Running"},
+		"it keeps starting over": {time.Hour, time.Minute, false, "Down Running"},
+	} {
+		c := podtest.Running(tt.running)
+		c.Started = &tt.started
+		pod := podtest.Pod(0, "new", podtest.Unready(tt.unready, c))
+		pod.Spec.Containers[0].StartupProbe = &corev1.Probe{FailureThreshold: 120}
+		assert.Equal(t, tt.want, describe(snapshot(podtest.Set(1), pod)), name)
+	}
 }

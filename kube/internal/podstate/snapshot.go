@@ -91,6 +91,8 @@ func (s *Snapshot) Add(g Group, listed []corev1.Pod) {
 			maps.Copy(m.Labels, pod.Labels)
 			m.State = s.stateOf(pod, g.MinReady)
 			m.Outdated = g.Outdated(pod)
+			m.Running = m.State != rollout.StateGone && mainIsRunning(pod)
+			m.MayRecover = m.State == rollout.StateDown && !s.isOverdue(pod)
 		case lowerAreUp || !m.Ordered:
 			s.Due = append(s.Due, m.ID)
 		}
@@ -118,4 +120,11 @@ func controlledBy(controller metav1.Object, listed []corev1.Pod) map[string]*cor
 // MayClear reports whether a pod is Down only with trouble that often ends by itself.
 func (s *Snapshot) MayClear(id string) bool {
 	return s.Pods[id] != nil && s.troubleOf(s.Pods[id]) == passingTrouble
+}
+
+// IsBroken reports whether a member has been Down for DownAfter, and is more than unready.
+// A hook that needs an answer from it will not get one.
+func (s *Snapshot) IsBroken(m rollout.Member) bool {
+	pod := s.Pods[m.ID]
+	return pod != nil && m.State == rollout.StateDown && !m.MayRecover && s.isOverdue(pod) && (!m.Running || s.visibleTrouble(pod) != noTrouble)
 }

@@ -21,20 +21,29 @@ type Observation struct {
 	Policy  rollout.Policy
 }
 
-// observe lets the hook correct the members and set the policy.
-func (c Call) observe(ctx context.Context, facts *rollstate.Facts) (err error) {
+// observe returns the facts with the hook's members and policy.
+func (c Call) observe(ctx context.Context, facts rollstate.Facts) (rollstate.Facts, error) {
 	if c.Observe == nil {
-		return nil
+		return facts, nil
 	}
 	o := &Observation{Members: slices.Clone(facts.Members), Pods: maps.Clone(facts.Pods), Policy: c.Policy}
+	for i := range o.Members {
+		o.Members[i].Labels = maps.Clone(o.Members[i].Labels)
+	}
 	o.Policy.Guards = slices.Clone(c.Policy.Guards)
 	o.Policy.Disabled = slices.Clone(c.Policy.Disabled)
 	if err := c.Observe(ctx, c.Owner, o); err != nil {
-		return fmt.Errorf("observing the cluster: %w", err)
+		facts.ObserveErr = fmt.Errorf("observing the cluster: %w", err)
+		return facts, facts.ObserveErr
+	}
+	corrected, err := facts.Corrected(o.Members)
+	if err != nil {
+		facts.ObserveErr = err
+		return facts, err
 	}
 	facts.Policy = o.Policy
-	facts.Snapshot, err = facts.Corrected(o.Members)
-	return err
+	facts.Snapshot = corrected
+	return facts, nil
 }
 
 // prepare runs Prepare and ReadyToGo, and notes what they say.
@@ -63,6 +72,10 @@ func (c Call) prepare(ctx context.Context, facts *rollstate.Facts, batch []*core
 // comes next. Its pod stays prepared, so the plan still counts it as unavailable.
 func (c Call) release(ctx context.Context, facts *rollstate.Facts, pods []*corev1.Pod) error {
 	facts.Released = true
+	facts.Verdicts = nil // They were about pods that were prepared.
+	if c.Release == nil {
+		return c.record(ctx, facts, facts.SetPrepared(pods, false))
+	}
 	var released []*corev1.Pod
 	for _, pod := range pods {
 		if err := c.Release(ctx, c.Owner, pod); err != nil {

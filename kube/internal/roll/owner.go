@@ -26,8 +26,27 @@ func (c Call) readOwner(ctx context.Context) (client.Object, error) {
 	return stored, nil
 }
 
-// record makes the edits on the owner, in one write or none.
+// record makes the edits: on the owner, in one write or none, or else in memory.
 func (c Call) record(ctx context.Context, facts *rollstate.Facts, edits ...rollstate.Edit) error {
+	var onOwner []rollstate.Edit
+	for _, e := range edits {
+		if c.isRemembered(e.Annotation) {
+			c.remember(facts, e)
+		} else {
+			onOwner = append(onOwner, e)
+		}
+	}
+	err := c.write(ctx, facts, onOwner)
+	// A program without Release need not have the permission to patch its owner.
+	onlyPrepared := len(onOwner) == 1 && onOwner[0].Annotation == rollstate.PreparedAnnotation
+	if apiclient.IsRefusal(err) && c.Release == nil && onlyPrepared {
+		c.remember(facts, onOwner[0])
+		return nil
+	}
+	return err
+}
+
+func (c Call) write(ctx context.Context, facts *rollstate.Facts, edits []rollstate.Edit) error {
 	if len(edits) == 0 {
 		return nil
 	}
@@ -40,7 +59,7 @@ func (c Call) record(ctx context.Context, facts *rollstate.Facts, edits ...rolls
 		if err := c.API.PatchBoth(ctx, stored, c.Owner, edit); err != nil {
 			return fmt.Errorf("recording the rollout on its owner: %w", err)
 		}
-		facts.Annotations = stored.GetAnnotations()
+		facts.Annotations = c.recall(stored.GetAnnotations())
 		return nil
 	})
 }

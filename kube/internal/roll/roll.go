@@ -44,6 +44,7 @@ func (c Call) Run(ctx context.Context) (rollstate.Result, error) {
 	if facts.Now.IsZero() && facts.Stale == nil {
 		return rollstate.Result{}, err // Nothing could be read.
 	}
+	facts.Abandoned = c.abandoned(facts)
 	step, planErr := rollstate.Next(facts)
 	result := step.Result
 	result.Why = steady.Message(c.API, c.Owner, step.Topic, result.Why)
@@ -59,18 +60,22 @@ func (c Call) Run(ctx context.Context) (rollstate.Result, error) {
 //
 // Invariant: a step is taken only on facts from the server itself, read after the last
 // call of any hook but Observe. The cache only shows whether there is anything to do.
+// It cannot show that all is done, as the caller's set may be from before a change.
 func (c Call) carryOut(ctx context.Context) (rollstate.Facts, error) {
-	facts := rollstate.Facts{Settings: c.settings(), Scope: c.Source.scope(c.Owner), Annotations: c.Owner.GetAnnotations()}
+	facts := rollstate.Facts{Settings: c.settings(), Scope: c.Source.scope(c.Owner), Annotations: c.recall(c.Owner.GetAnnotations())}
 	facts, err := c.read(ctx, facts, c.Source, c.API.Client)
+	if err == nil {
+		facts, err = c.observe(ctx, facts)
+	}
 	if err != nil {
 		return facts, err
 	}
 	step, err := rollstate.Next(facts)
-	if err != nil || !step.HasWork() {
+	if err != nil || !step.HasWork() && step.Result.Status != rollout.StatusDone {
 		return facts, err
 	}
-	for { // Each hook has one turn, so this goes round three times at most.
-		facts, err = c.readServer(ctx, facts)
+	for { // Release has one turn, and Prepare one on each side of it.
+		facts, err = c.observeServer(ctx, facts)
 		if err != nil {
 			return facts, err
 		}
@@ -107,13 +112,33 @@ func (c Call) settings() rollstate.Settings {
 	}
 }
 
+// observeServer returns the server's facts, as the Observe hook corrects them. It reads them
+// again after the hook, which takes time and may itself write to the pods.
+func (c Call) observeServer(ctx context.Context, facts rollstate.Facts) (rollstate.Facts, error) {
+	before, err := c.readServer(ctx, facts)
+	if err != nil || c.Observe == nil {
+		return before, err
+	}
+	observed, err := c.observe(ctx, before)
+	if err != nil {
+		return observed, err
+	}
+	after, err := c.readServer(ctx, observed)
+	if err != nil {
+		return observed, err
+	}
+	after.Policy = observed.Policy
+	after.Snapshot = after.WithCorrections(before.Snapshot, observed.Snapshot)
+	return after, nil
+}
+
 // readServer returns the facts as the server has them now.
 func (c Call) readServer(ctx context.Context, facts rollstate.Facts) (rollstate.Facts, error) {
 	owner, err := c.readOwner(ctx)
 	if err != nil {
 		return facts, err
 	}
-	facts.Annotations = owner.GetAnnotations()
+	facts.Annotations = c.recall(owner.GetAnnotations())
 	source, err := c.Source.current(ctx, c.API)
 	if err != nil {
 		return facts, err
@@ -130,9 +155,6 @@ func (c Call) read(ctx context.Context, before rollstate.Facts, source Source, f
 		return before, err
 	}
 	facts.MarkPrepared()
-	if err := c.observe(ctx, &facts); err != nil {
-		return before, err
-	}
 	return facts, nil
 }
 
@@ -141,10 +163,11 @@ func (c Call) announce(result rollstate.Result) {
 	if blocked {
 		c.API.Event(c.Owner, apiclient.Event{Warning: true, Reason: string(rollout.StatusBlocked), Action: "Roll", Note: result.Why})
 	}
-	if !blocked && len(result.Deleted) == 0 {
-		return // Otherwise a lowered floor would be reported for ever.
-	}
 	for _, w := range result.Warnings {
-		c.API.Event(c.Owner, apiclient.Event{Warning: true, Reason: upgradekit.Reason(w.Err), Action: w.Guard, Note: w.Err.Error()})
+		reason := upgradekit.Reason(w.Err)
+		// Otherwise a lowered floor would be reported for ever.
+		if blocked || len(result.Deleted) > 0 || reason == rollstate.ReasonAbandoned {
+			c.API.Event(c.Owner, apiclient.Event{Warning: true, Reason: reason, Action: w.Guard, Note: w.Err.Error()})
+		}
 	}
 }

@@ -28,6 +28,8 @@ import (
 type Source interface {
 	validate(owner client.Object) error
 	scope(owner client.Object) rollstate.Scope
+	// id tells the source from the others of its owner.
+	id(owner client.Object) string
 	// current returns the source as the server has it now. The error wraps errStale
 	// if that is not what the caller meant.
 	current(ctx context.Context, api apiclient.API) (Source, error)
@@ -51,6 +53,10 @@ func (sets StatefulSets) scope(owner client.Object) rollstate.Scope {
 		scope.Stems[set.Name] = set.Namespace
 	}
 	return scope
+}
+
+func (sets StatefulSets) id(client.Object) string {
+	return fmt.Sprint(client.ObjectKeyFromObject(sets[0]), sets[0].UID)
 }
 
 // stored reads the sets from the server.
@@ -142,6 +148,8 @@ func (p Pods) scope(owner client.Object) rollstate.Scope {
 	}
 	return scope
 }
+
+func (p Pods) id(owner client.Object) string { return fmt.Sprint(p.namespace(owner), p.Selector) }
 
 // current has nothing to check: Want comes from the owner's spec.
 func (p Pods) current(context.Context, apiclient.API) (Source, error) { return p, nil }

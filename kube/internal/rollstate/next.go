@@ -1,6 +1,7 @@
 package rollstate
 
 import (
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -8,7 +9,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/upgradekit/upgradekit"
 	"github.com/upgradekit/upgradekit/kube/internal/podstate"
 	"github.com/upgradekit/upgradekit/rollout"
 )
@@ -21,6 +24,8 @@ type Facts struct {
 	// Annotations are the owner's.
 	Annotations map[string]string
 	Policy      rollout.Policy
+	// Abandoned has the prepared pods that no call seems to roll any more.
+	Abandoned []string
 	Progress
 }
 
@@ -40,9 +45,9 @@ type Progress struct {
 	Released bool
 	// Verdicts has what ReadyToGo said of each prepared pod. It is nil until the hooks have run.
 	Verdicts map[PodKey]error
-	// PrepareErr and ReleaseErr are the failures of those hooks.
-	PrepareErr, ReleaseErr error
-	Deleted                []string
+	// These are the failures of the hooks. After that of Observe there is no policy.
+	ObserveErr, PrepareErr, ReleaseErr error
+	Deleted                            []string
 	// Refused has the deletes that did not happen, by pod.
 	Refused map[string]rollout.Hold
 }
@@ -93,12 +98,16 @@ func Next(f Facts) (Step, error) {
 	if f.Stale != nil {
 		return Step{Result: Result{Status: rollout.StatusWaiting, Why: f.Stale.Error(), RequeueAfter: pollAfter}}, nil
 	}
+	if f.ObserveErr != nil {
+		result, topic := f.report(rollout.Plan{}, nil)
+		return Step{Result: result, Topic: topic}, nil
+	}
 	plan, err := f.ask(f.Members)
 	if err != nil {
 		return Step{Result: Result{Members: f.Members}}, err
 	}
 	step, own := f.act(plan)
-	step.Edits = slices.DeleteFunc(append(step.Edits, f.missingSince()...), func(e Edit) bool {
+	step.Edits = slices.DeleteFunc(append(step.Edits, f.missingSince()), func(e Edit) bool {
 		_, changed := e.apply(f.Annotations)
 		return !changed
 	})
@@ -120,8 +129,9 @@ func (f *Facts) ask(members []rollout.Member) (rollout.Plan, error) {
 
 // act turns a plan into actions. It also returns the holds on pods that the plan picks.
 func (f *Facts) act(plan rollout.Plan) (Step, map[string]rollout.Hold) {
-	if pods := f.toRelease(plan); len(pods) > 0 && !f.Released {
-		return Step{Release: pods}, nil
+	release, stuck := f.toRelease(plan)
+	if len(release) > 0 && !f.Released {
+		return Step{Release: release}, nil
 	}
 	var batch []*corev1.Pod
 	for _, id := range plan.Restart {
@@ -138,18 +148,22 @@ func (f *Facts) act(plan rollout.Plan) (Step, map[string]rollout.Hold) {
 		step.Edits = f.mark(nil)
 	}
 	hooked := f.HasPrepare || f.HasReadyToGo || f.HasRelease
-	var holds map[string]rollout.Hold
+	holds := map[string]rollout.Hold{}
 	switch {
 	case f.PrepareErr != nil:
 		batch = nil
-	case hooked && f.Verdicts == nil && len(batch) > 0:
-		step.Prepare = batch
-		if f.HasRelease {
+	case hooked && f.Verdicts == nil && len(batch)+len(stuck) > 0:
+		// A stuck pod is prepared again, as that may hand over the leadership that holds it.
+		step.Prepare = slices.Concat(batch, stuck)
+		if f.HasPrepare || f.HasRelease {
 			step.Edits = append(step.Edits, f.SetPrepared(batch, true))
 		}
 		return step, nil
 	case hooked:
 		batch, holds = f.cleared(batch)
+	}
+	for _, pod := range stuck {
+		holds[pod.Name] = noRelease(plan.Held[pod.Name])
 	}
 	if f.Full {
 		step.Edits = f.mark(batch)
@@ -159,11 +173,18 @@ func (f *Facts) act(plan rollout.Plan) (Step, map[string]rollout.Hold) {
 }
 
 // toRelease returns the pods that the plan releases, and the prepared ones that have been
-// scaled away since.
-func (f *Facts) toRelease(plan rollout.Plan) []*corev1.Pod {
-	var pods []*corev1.Pod
-	for _, id := range plan.Release {
-		pods = append(pods, f.Pods[id])
+// scaled away since. Without a Release hook only a restart ends a drain, so an outdated pod
+// is stuck instead, and keeps its place in the budget.
+func (f *Facts) toRelease(plan rollout.Plan) (pods, stuck []*corev1.Pod) {
+	released := sets.New(plan.Release...)
+	for _, m := range f.Members {
+		switch {
+		case !released.Has(m.ID):
+		case m.Outdated && !f.HasRelease:
+			stuck = append(stuck, f.Pods[m.ID])
+		default:
+			pods = append(pods, f.Pods[m.ID])
+		}
 	}
 	left := f.prepared()
 	for _, m := range f.Members {
@@ -173,7 +194,19 @@ func (f *Facts) toRelease(plan rollout.Plan) []*corev1.Pod {
 		namespace, _ := f.namespaceOf(name)
 		pods = append(pods, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}})
 	}
-	return pods
+	return pods, stuck
+}
+
+// noRelease is the hold on a stuck pod. It is for good, unless a gate has a part in it.
+func noRelease(others []rollout.Hold) rollout.Hold {
+	const text = "it is prepared and in the way of the others, and there is no Release hook to undo that"
+	if slices.ContainsFunc(others, func(h rollout.Hold) bool {
+		return !errors.Is(h.Err, rollout.ErrHeld) && !errors.Is(h.Err, rollout.ErrBlocked)
+	}) {
+		return Hold("Release", "NoRelease", text)
+	}
+	return rollout.Hold{Guard: "Release", Err: upgradekit.Refuse("NoRelease", "%w: %s; delete it, or undo that and take it out of %s",
+		rollout.ErrBlocked, text, PreparedAnnotation)}
 }
 
 // cleared returns the pods that the hooks have let go, and holds the rest. Hooks take time,

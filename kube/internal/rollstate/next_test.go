@@ -124,7 +124,13 @@ func TestStatus(t *testing.T) {
 			pods: allOld(), arrange: func(f *rollstate.Facts) { f.Deleted = []string{"db-2"} },
 			want: "Progressing, delete db-2, db-0=BudgetExhausted, db-1=BudgetExhausted",
 		},
-		"stale": {pods: allOld(), arrange: func(f *rollstate.Facts) { f.Stale = errors.New("stale") }, want: "Waiting"},
+		"stale":   {pods: allOld(), arrange: func(f *rollstate.Facts) { f.Stale = errors.New("stale") }, want: "Waiting"},
+		"missing": {replicas: 2, pods: allOld()[:1], want: "Waiting, missing-since:[db-1=2026-01-02T03:04:05Z], db-0=BudgetExhausted"},
+		"missing for DownAfter": {
+			replicas: 2, pods: allOld()[:1], annotations: map[string]string{rollstate.MissingSinceAnnotation: "db-1=2026-01-02T02:54:05Z"},
+			want: "Blocked, db-0=BudgetExhausted",
+		},
+		"a Secret is late": afterOne(podtest.Unready(time.Second, podtest.Waiting("CreateContainerConfigError")), "Waiting"),
 		"ordered, behind a Down pod": {
 			ordered: true, pods: []corev1.Pod{pod(0, "old", up), pod(1, "new", down)},
 			arrange: func(f *rollstate.Facts) { f.Policy = budget(2) }, want: "Blocked, db-0=BudgetExhausted",

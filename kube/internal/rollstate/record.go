@@ -135,13 +135,27 @@ func (f *Facts) ourPods(annotation string) entries {
 	return pods
 }
 
-// prepared returns the pods that are recorded as prepared. Without Release nothing
-// could end that, so none counts.
+// prepared returns the pods that are recorded as prepared. Without hooks none is.
 func (f *Facts) prepared() entries {
-	if !f.HasRelease {
+	if !f.HasPrepare && !f.HasRelease {
 		return entries{}
 	}
 	return f.ourPods(PreparedAnnotation)
+}
+
+// ForeignPrepared returns the prepared pods that are not this call's, as NAMESPACE/NAME.
+func (f *Facts) ForeignPrepared() []string {
+	var foreign []string
+	for _, entry := range slices.Sorted(maps.Keys(parseEntries(f.Annotations[PreparedAnnotation]))) {
+		switch {
+		case f.isOurEntry(entry):
+		case entry == podOf(entry):
+			foreign = append(foreign, f.OwnerNamespace+"/"+entry)
+		default:
+			foreign = append(foreign, entry)
+		}
+	}
+	return foreign
 }
 
 // MarkPrepared sets Prepared on the members, as the record says.

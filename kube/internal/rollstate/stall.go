@@ -1,6 +1,7 @@
 package rollstate
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -12,10 +13,7 @@ import (
 // one. This file has what the clock says about that. It never changes what restarts.
 
 // missingSince returns the edit that records since when each due pod is missing.
-func (f *Facts) missingSince() []Edit {
-	if f.StalledAfter == 0 {
-		return nil
-	}
+func (f *Facts) missingSince() Edit {
 	recorded := f.ourPods(MissingSinceAnnotation)
 	want := entries{}
 	for _, name := range f.Due {
@@ -25,7 +23,7 @@ func (f *Facts) missingSince() []Edit {
 		}
 		want[f.entryOf(name)] = since
 	}
-	return []Edit{{Annotation: MissingSinceAnnotation, ours: f.isOurEntry, want: want}}
+	return Edit{Annotation: MissingSinceAnnotation, ours: f.isOurEntry, want: want}
 }
 
 // stalls says, by ID, why some Gone members are not coming back.
@@ -43,7 +41,7 @@ func (f *Facts) stalls() map[string]string {
 	missing := f.ourPods(MissingSinceAnnotation)
 	for _, name := range f.Due {
 		since, err := time.Parse(time.RFC3339, missing[name])
-		if err == nil && f.StalledAfter > 0 && f.Now.Sub(since) >= f.StalledAfter {
+		if err == nil && f.Now.Sub(since) >= cmp.Or(f.StalledAfter, f.DownAfter) {
 			stalls[name] = "has been missing since " + since.UTC().Format(time.RFC3339)
 		}
 	}

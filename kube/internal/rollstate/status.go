@@ -1,13 +1,13 @@
 package rollstate
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
+	"github.com/upgradekit/upgradekit"
 	"github.com/upgradekit/upgradekit/kube/internal/refuse"
 	"github.com/upgradekit/upgradekit/rollout"
 )
@@ -28,6 +28,9 @@ const (
 	pollAfter    = 5 * time.Second
 	recheckAfter = time.Minute
 )
+
+// ReasonAbandoned is that of the warning about a pod in [Facts.Abandoned].
+const ReasonAbandoned = "Abandoned"
 
 // Hold returns a hold that is the Roller's own.
 func Hold(guard, reason, text string) rollout.Hold {
@@ -53,6 +56,14 @@ func (f *Facts) report(plan rollout.Plan, byHooks map[string]rollout.Hold) (r Re
 	maps.Copy(own, f.Refused)
 	stalls := f.stalls()
 	r = Result{Status: f.status(plan, own, stalls), Deleted: f.Deleted, Held: plan.Held, Warnings: plan.Warnings, Members: f.Members}
+	if r.Status == "" {
+		return r, ""
+	}
+	for _, pod := range f.Abandoned {
+		err := upgradekit.Refuse(ReasonAbandoned, "%w: pod %s is still prepared, and nothing rolls it any more; release it by hand, and take it out of %s",
+			rollout.ErrWarning, refuse.Plain(pod), PreparedAnnotation)
+		r.Warnings = append(r.Warnings, rollout.Hold{Guard: "Release", Err: err})
+	}
 	for id, hold := range own {
 		if r.Held == nil {
 			r.Held = map[string][]rollout.Hold{}
@@ -65,7 +76,7 @@ func (f *Facts) report(plan rollout.Plan, byHooks map[string]rollout.Hold) (r Re
 	case rollout.StatusProgressing, rollout.StatusWaiting:
 		r.RequeueAfter = pollAfter
 	}
-	r.Why, topic = explain(r, stalls)
+	r.Why, topic = explain(r, stalls, f.hookErr())
 	return r, topic
 }
 
@@ -75,7 +86,7 @@ func (f *Facts) status(plan rollout.Plan, own map[string]rollout.Hold, stalls ma
 	switch {
 	case len(f.Deleted) > 0:
 		return rollout.StatusProgressing
-	case heldForGood || len(stalls) > 0:
+	case heldForGood || len(stalls) > 0 || f.hookNeedsBrokenPod(own):
 		return rollout.StatusBlocked
 	case plan.Status == rollout.StatusProgressing: // But nothing was deleted.
 		return rollout.StatusWaiting
@@ -85,37 +96,12 @@ func (f *Facts) status(plan rollout.Plan, own map[string]rollout.Hold, stalls ma
 	return plan.Status
 }
 
-// explain sums a result up for people. The topic leaves out the errors of the holds.
-func explain(r Result, stalls map[string]string) (why, topic string) {
-	var long, short strings.Builder
-	for _, id := range slices.Sorted(maps.Keys(r.Held)) {
-		for _, h := range r.Held[id] {
-			part := fmt.Sprintf("; %s is held by %s", id, refuse.Plain(h.Guard))
-			short.WriteString(part)
-			fmt.Fprintf(&long, "%s (%s)", part, refuse.Plain(h.Err.Error()))
-		}
-	}
-	lead := summary(r, stalls)
-	return lead + long.String(), lead + short.String()
-}
+func (f *Facts) hookErr() error { return cmp.Or(f.ObserveErr, f.PrepareErr, f.ReleaseErr) }
 
-// summary counts the members that are done, and names those that are not serving.
-func summary(r Result, stalls map[string]string) string {
-	var others strings.Builder
-	updated := 0
-	for _, m := range r.Members {
-		switch {
-		case slices.Contains(r.Deleted, m.ID):
-			fmt.Fprintf(&others, "; %s is restarting", m.ID)
-		case stalls[m.ID] != "":
-			fmt.Fprintf(&others, "; %s %s", m.ID, stalls[m.ID])
-		case m.State != rollout.StateUp:
-			fmt.Fprintf(&others, "; %s is %s", m.ID, m.State)
-		case m.Prepared:
-			fmt.Fprintf(&others, "; %s is prepared", m.ID)
-		case !m.Outdated:
-			updated++
-		}
-	}
-	return fmt.Sprintf("%d of %d pods are updated and up%s", updated, len(r.Members), &others)
+// hookNeedsBrokenPod reports whether a hook fails while a pod is broken, or holds that very
+// pod. Then the hook most likely waits for the pod, and the pod for its repair.
+func (f *Facts) hookNeedsBrokenPod(own map[string]rollout.Hold) bool {
+	return slices.ContainsFunc(f.Members, func(m rollout.Member) bool {
+		return f.IsBroken(m) && (f.hookErr() != nil || own[m.ID].Guard == "ReadyToGo")
+	})
 }

@@ -142,6 +142,7 @@ func TestPolicyIsSafe(t *testing.T) {
 		Lags:    rollout.All,
 		Leads:   rollout.All,
 		Drains:  rollout.All,
+		Unready: rollout.All,
 		Crashes: 1,
 		Plan: func(c rollouttest.Cluster) (rollout.Plan, error) {
 			return controller.Policy(allFive, c.IsLeader, c.IsLagging).Plan(c.Members)
