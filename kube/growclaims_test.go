@@ -252,6 +252,15 @@ func TestGrowClaimsRefusesNoSizeBetweenTheSets(t *testing.T) {
 	assert.NoError(t, apiOf(admin).GrowClaims(t.Context(), set))
 }
 
+func TestGrowClaimsLetsALostSetComeBack(t *testing.T) {
+	ns := claimsNamespace(t)
+	claim := createClaim(t, ns, "data-db-0", ns, corev1.ClaimBound)
+	patch := client.RawPatch(types.MergePatchType, []byte(`{"spec":{"resources":{"requests":{"storage":"5Gi"}}}}`))
+	require.NoError(t, admin.Patch(t.Context(), claim, patch, client.FieldOwner("kubectl-edit")))
+	reach(t, claim, "5Gi")
+	assert.NoError(t, apiOf(admin).GrowClaims(t.Context(), setWithClaims(ns, claimOf("data", "1Gi"))))
+}
+
 func TestGrowClaimsTakesATypoBackAfterEachCrash(t *testing.T) {
 	withEachCrash(t, func(ctx context.Context, dying client.Client) {
 		set := threeClaims(t)

@@ -14,8 +14,8 @@ import (
 //
 // It refuses, with [ErrInvalid] and nothing changed, what would abandon, wedge or
 // restart the pods: a selector that they or their template do not match, another
-// serviceName, a claim template that is added, renamed or removed, nil Replicas, an
-// unfinished partition, the loss of what others have put in the pod template, and a set
+// serviceName, a claim template that is added, renamed or removed, nil Replicas or Ordinals, a
+// rollout that is held back, the loss of what others have put in the pod template, and a set
 // that the server would not create. It also refuses if the two sets name different
 // controllers. It deletes only a set whose controller has caught up with it.
 //

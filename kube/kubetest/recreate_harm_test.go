@@ -154,8 +154,10 @@ func TestRecreateGivesThePolicyBackIfTheEditIsTakenBack(t *testing.T) {
 
 func TestRecreateTrustsNoStatusOfTheOldSet(t *testing.T) {
 	t.Parallel()
-	for _, stale := range []int64{2, 7} {
+	for _, stale := range []int64{3, 77} {
 		s := newStoredSet(t)
+		s.patch(`{"spec":{"minReadySeconds":2}}`)
+		s.awaitRolledOut()
 		patch := fmt.Appendf(nil, `{"status":{"observedGeneration":%d}}`, stale)
 		require.NoError(t, s.c.Status().Patch(t.Context(), s.live(), client.RawPatch(types.MergePatchType, patch)))
 		parallel(&s.desired.Spec)
@@ -166,7 +168,7 @@ func TestRecreateTrustsNoStatusOfTheOldSet(t *testing.T) {
 				set := obj.(*appsv1.StatefulSet)
 				assert.Greater(t, set.Status.ObservedGeneration, stale)
 				assert.Equal(t, set.Generation, set.Status.ObservedGeneration)
-				assert.Zero(t, set.Spec.MinReadySeconds)
+				assert.EqualValues(t, 2, set.Spec.MinReadySeconds)
 				return c.Delete(ctx, obj, opts...)
 			},
 		})})

@@ -1,6 +1,9 @@
 package fields
 
-import "reflect"
+import (
+	"reflect"
+	"slices"
+)
 
 // Missing returns the first field of a that b lacks. Unlike for [Lost], a null or a
 // zero value counts, and a list item is known by its position.
@@ -60,4 +63,24 @@ func appendChanged(paths []string, path string, a, b any) []string {
 		paths = append(paths, path)
 	}
 	return paths
+}
+
+// Within reports whether b has all that a has, and perhaps more. A list item may stand anywhere.
+func Within(a, b any) bool {
+	switch a := a.(type) {
+	case Object:
+		b, _ := b.(Object)
+		for key, field := range a {
+			if !Within(field, b[key]) {
+				return false
+			}
+		}
+		return true
+	case []any:
+		b, _ := b.([]any)
+		return !slices.ContainsFunc(a, func(item any) bool {
+			return !slices.ContainsFunc(b, func(other any) bool { return Within(item, other) })
+		})
+	}
+	return a == nil || a == b
 }

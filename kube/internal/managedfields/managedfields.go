@@ -130,3 +130,12 @@ func TemplateEditors(set metav1.Object, annotation string) []string {
 	}
 	return editors
 }
+
+// WasEdited reports whether the field at keys belongs to a manager that is neither ours nor
+// the object's creator. The creator is known by a field that never changes.
+func WasEdited(obj metav1.Object, keys, immutable []string) bool {
+	return slices.ContainsFunc(obj.GetManagedFields(), func(e metav1.ManagedFieldsEntry) bool {
+		owned := setOf(e)
+		return !isOurs(e) && owned.Has(pathOf(keys...)) && !owned.Has(pathOf(immutable...))
+	})
+}

@@ -112,12 +112,24 @@ func formerSet(pod *corev1.Pod) *appsv1.StatefulSet {
 	return set
 }
 
-// CheckRecreate refuses a new set that could not carry on with the old one's pods.
-func CheckRecreate(live, desired *appsv1.StatefulSet, pods []corev1.Pod) error {
+// CheckOwner refuses a live set that is someone else's.
+func CheckOwner(live, desired *appsv1.StatefulSet) error {
 	owner := metav1.GetControllerOf(live)
 	wanted := metav1.GetControllerOf(desired)
 	if owner != nil && wanted != nil && owner.UID != wanted.UID {
 		return refuse.Invalid("StatefulSet %s is controlled by another owner, the %s %q", live.Name, refuse.Plain(owner.Kind), owner.Name)
+	}
+	return nil
+}
+
+// CheckRecreate refuses a new set that could not carry on with the old one's pods.
+func CheckRecreate(live, desired *appsv1.StatefulSet, pods []corev1.Pod) error {
+	if err := CheckOwner(live, desired); err != nil {
+		return err
+	}
+	if live.Spec.Ordinals != nil && live.Spec.Ordinals.Start != 0 && desired.Spec.Ordinals == nil {
+		return refuse.Invalid("StatefulSet %s starts at ordinal %d, and needs Ordinals to be recreated, or the new set would delete its highest pods",
+			live.Name, live.Spec.Ordinals.Start)
 	}
 	if live.Spec.ServiceName != desired.Spec.ServiceName {
 		return refuse.Invalid("StatefulSet %s has the serviceName %q, and its pods cannot take %q as their subdomain",

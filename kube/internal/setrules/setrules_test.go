@@ -25,6 +25,9 @@ func claim(name, request, capacity string) corev1.PersistentVolumeClaim {
 	c := corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: name}}
 	c.Spec.Resources.Requests = corev1.ResourceList{corev1.ResourceStorage: resource.MustParse(request)}
 	c.Status.Capacity = corev1.ResourceList{corev1.ResourceStorage: resource.MustParse(capacity)}
+	if capacity == "0" {
+		c.Status.Phase = corev1.ClaimPending
+	}
 	return c
 }
 
@@ -89,6 +92,20 @@ func TestWhatRecreateRefuses(t *testing.T) {
 			l.Spec.UpdateStrategy = partition(2)
 			d.Spec.UpdateStrategy = partition(0)
 		}, ""},
+		"another's sidecar, put first": {func(l, d *appsv1.StatefulSet) {
+			annotated(`{"f:spec":{"f:template":{"f:spec":{"f:containers":{"k:{\"name\":\"agent\"}":{}}}}}}`)(l, d)
+			l.Spec.Template.Spec.Containers = []corev1.Container{{Name: "agent"}, {Name: "db"}}
+			d.Spec.Template.Spec.Containers = []corev1.Container{{Name: "db"}}
+		}, `"editor"`},
+		"the caller's own, on a set that it did not create": {func(l, d *appsv1.StatefulSet) {
+			annotated(`{"f:spec":{`+hash+`}}`)(l, d)
+			d.ManagedFields = l.ManagedFields
+		}, ""},
+		"a pause by OnDelete": {func(l, d *appsv1.StatefulSet) {
+			l.Status.UpdateRevision = "newer"
+			d.Spec.UpdateStrategy.Type = ""
+		}, "OnDelete"},
+		"another's first ordinal":       {func(l, _ *appsv1.StatefulSet) { l.Spec.Ordinals = &appsv1.StatefulSetOrdinals{Start: 1} }, "needs Ordinals"},
 		"dropping another's annotation": {annotated(`{"f:spec":{` + hash + `}}`), `"editor"`},
 		"dropping one's own":            {annotated(`{"f:spec":{"f:selector":{},` + hash + `}}`), ""},
 	} {
@@ -96,7 +113,7 @@ func TestWhatRecreateRefuses(t *testing.T) {
 		tt.change(live, desired)
 		pods := []corev1.Pod{podtest.Pod(0, "new", podtest.Up())}
 		pods[0].Labels["by-hand"] = "yes"
-		err := cmp.Or(setrules.CheckSelector(desired), setrules.CheckRecreate(live, desired, pods), setrules.CheckRestarts(live, desired, desired, pods))
+		err := cmp.Or(setrules.CheckSelector(desired), setrules.CheckRecreate(live, desired, pods), setrules.CheckRestarts(live, desired.DeepCopy(), desired, pods))
 		if tt.want == "" {
 			assert.NoError(t, err, name)
 			continue
@@ -118,17 +135,18 @@ func TestIsSettled(t *testing.T) {
 
 func TestPlanSizes(t *testing.T) {
 	for name, tt := range map[string]struct{ had, size, claims, want string }{
-		"growth":                        {"10Gi", "20Gi", "10Gi/10Gi 20Gi/10Gi", "raise 0"},
-		"one was grown by hand":         {"10Gi", "20Gi", "10Gi/10Gi 50Gi/50Gi 50Gi/10Gi", "raise 0"},
-		"all were":                      {"10Gi", "10Gi", "50Gi/50Gi", ""},
-		"a typo":                        {"20Ti", "20Gi", "20Ti/10Gi 20Ti/10Gi", "lower 0 lower 1"},
-		"a typo, beside a large volume": {"20Ti", "20Gi", "20Ti/10Gi 20Ti/50Gi", "lower 0 lower 1"},
-		"a typo that a volume reached":  {"30Gi", "20Gi", "30Gi/10Gi 30Gi/30Gi", "cannot shrink"},
-		"below all volumes":             {"20Ti", "5Gi", "20Ti/10Gi", "cannot shrink"},
-		"back after a failed growth":    {"20Gi", "10Gi", "20Gi/20Gi 10Gi/10Gi", ""},
-		"no set, and smaller":           {"", "5Gi", "10Gi/10Gi", "cannot shrink"},
-		"no set, and one by hand":       {"", "10Gi", "10Gi/10Gi 50Gi/50Gi", ""},
-		"no size":                       {"10Gi", "0", "10Gi/10Gi", "requests no storage"},
+		"growth":                               {"10Gi", "20Gi", "10Gi/10Gi 20Gi/10Gi", "raise 0"},
+		"one was grown by hand":                {"10Gi", "20Gi", "10Gi/10Gi 50Gi/50Gi 50Gi/10Gi", "raise 0"},
+		"all were":                             {"10Gi", "10Gi", "50Gi/50Gi", ""},
+		"a typo":                               {"20Ti", "20Gi", "20Ti/10Gi 20Ti/10Gi", "lower 0 lower 1"},
+		"a typo, beside a large volume":        {"20Ti", "20Gi", "20Ti/10Gi 20Ti/50Gi", "lower 0 lower 1"},
+		"a typo, and a claim without a volume": {"20Ti", "20Gi", "20Ti/10Gi 20Ti/0", "lower 0 lower 1"},
+		"a typo that a volume reached":         {"30Gi", "20Gi", "30Gi/10Gi 30Gi/30Gi", "cannot shrink"},
+		"below all volumes":                    {"20Ti", "5Gi", "20Ti/10Gi", "cannot shrink"},
+		"back after a failed growth":           {"20Gi", "10Gi", "20Gi/20Gi 10Gi/10Gi", ""},
+		"no set, and smaller":                  {"", "5Gi", "10Gi/10Gi", "cannot shrink"},
+		"no set, and one by hand":              {"", "10Gi", "10Gi/10Gi 50Gi/50Gi", ""},
+		"no size":                              {"10Gi", "0", "10Gi/10Gi", "requests no storage"},
 	} {
 		var former *appsv1.StatefulSet
 		if tt.had != "" {

@@ -45,6 +45,8 @@ func PlanSizes(desired, former *appsv1.StatefulSet, claims []corev1.PersistentVo
 		had := *RequestOf(smallest)
 		if former != nil && TemplateOf(former, smallest.Name) != nil {
 			had = *RequestOf(TemplateOf(former, smallest.Name))
+		} else if managedfields.WasEdited(smallest, []string{"spec", "resources", "requests", "storage"}, []string{"spec", "accessModes"}) {
+			had = size // It was grown by hand, and says nothing about a template.
 		}
 		// While one claim is no larger, this may be the way back from a growth that failed.
 		if size.Cmp(had) < 0 && size.Cmp(*RequestOf(smallest)) < 0 {
@@ -97,9 +99,9 @@ func RequestOf(claim *corev1.PersistentVolumeClaim) *resource.Quantity {
 	return claim.Spec.Resources.Requests.Storage()
 }
 
-// capacityOf takes a claim that has no volume yet at its word, as its request is immutable.
+// capacityOf takes a bound claim whose status shows no capacity at its word.
 func capacityOf(claim *corev1.PersistentVolumeClaim) *resource.Quantity {
-	if claim.Status.Capacity.Storage().IsZero() {
+	if claim.Status.Capacity.Storage().IsZero() && claim.Status.Phase != corev1.ClaimPending {
 		return RequestOf(claim)
 	}
 	return claim.Status.Capacity.Storage()

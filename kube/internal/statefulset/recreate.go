@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -57,8 +58,11 @@ func (a Server) validateSet(desired *appsv1.StatefulSet) error {
 }
 
 func (a Server) keepOrReplace(ctx context.Context, live, desired *appsv1.StatefulSet) (done bool, err error) {
-	if err := a.outrunStatus(ctx, live); err != nil {
-		return false, fmt.Errorf("raising the generation of StatefulSet %s: %w", live.Name, err)
+	if setrules.CheckOwner(live, desired) == nil {
+		finished, err := a.outrunStatus(ctx, live)
+		if !finished {
+			return false, err
+		}
 	}
 	if setrules.SameImmutableFields(live, desired) {
 		return a.keep(ctx, live, desired)
@@ -70,26 +74,31 @@ func (a Server) keepOrReplace(ctx context.Context, live, desired *appsv1.Statefu
 // can write its status on the new one, and the controller never lowers that number by
 // itself. Until the generation passes it, every change would look observed at once.
 //
-// Only a change to the spec raises the generation, so minReadySeconds goes up and back.
-func (a Server) outrunStatus(ctx context.Context, live *appsv1.StatefulSet) error {
+// Only a change to the spec raises the generation, so minReadySeconds goes up and back. A
+// crash between the two leaves it one second higher.
+func (a Server) outrunStatus(ctx context.Context, live *appsv1.StatefulSet) (finished bool, err error) {
+	const mostPairs = 25 // for one call
 	stale := live.Status.ObservedGeneration
 	if stale <= live.Generation || live.Generation == 0 { // The fake client counts no generations.
-		return nil
+		return true, nil
 	}
-	for range (stale-live.Generation)/2 + 1 {
+	pairs := (stale-live.Generation)/2 + 1
+	for range min(pairs, mostPairs) {
 		for _, change := range []int32{+1, -1} {
-			trial := live.DeepCopy()
-			err := a.Patch(ctx, trial, func() { trial.Spec.MinReadySeconds += change }, apiclient.FieldOwner)
+			// The status changes meanwhile, and a lock on it would come between the two.
+			patch := fmt.Appendf(nil, `{"metadata":{"uid":%q},"spec":{"minReadySeconds":%d}}`, live.UID, live.Spec.MinReadySeconds+change)
+			reply := apiclient.Blank(live)
+			err := a.Client.Patch(ctx, reply, client.RawPatch(types.MergePatchType, patch), apiclient.FieldOwner)
 			if apierrors.IsForbidden(err) {
-				return nil // Then a set that deletes its claims is refused, and no other needs this.
+				return true, nil // Then a set that deletes its claims is refused, and no other needs this.
 			}
 			if err != nil {
-				return err
+				return false, fmt.Errorf("raising the generation of StatefulSet %s: %w", live.Name, err)
 			}
-			*live = *trial
+			*live = *reply
 		}
 	}
-	return nil
+	return pairs <= mostPairs, nil
 }
 
 // replace takes one step towards deleting live.
@@ -169,11 +178,6 @@ func (a Server) handOver(ctx context.Context, live, desired *appsv1.StatefulSet)
 	if managedfields.WeOwn(live, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") && setrules.DeletesClaims(desired) {
 		// The edit was taken back before the set was deleted.
 		if err := a.setWhenDeleted(ctx, live, appsv1.DeletePersistentVolumeClaimRetentionPolicyType); err != nil {
-			return err
-		}
-	}
-	if managedfields.WeOwn(live, "spec", "minReadySeconds") { // A crash came in the midst of outrunStatus.
-		if err := a.Patch(ctx, live, func() { live.Spec.MinReadySeconds = desired.Spec.MinReadySeconds }, apiclient.FieldOwner); err != nil {
 			return err
 		}
 	}

@@ -62,6 +62,7 @@ func statusDigest(obj client.Object) [sha256.Size]byte {
 }
 
 // isQuiet reports whether the server says that nobody has written the status for a while.
+// Its times are real ones, whatever the API's clock says.
 func isQuiet(obj client.Object) bool {
 	var last time.Time
 	for _, e := range obj.GetManagedFields() {
