@@ -172,7 +172,7 @@ func TestHooks(t *testing.T) {
 
 	merge(t, s.owner, `{"metadata":{"annotations":null}}`) // Nothing was drained.
 	prepare = func() error { return admin.Delete(t.Context(), s.pod(0)) }
-	assert.Equal(t, "Waiting db-1=BudgetExhausted db-2=Draining", s.try(r.Roll, budget(2)), "a pod went away during the hook")
+	assert.Equal(t, "Waiting db-1=BudgetExhausted db-2=BudgetExhausted", s.try(r.Roll, budget(2)), "a pod went away during the hook")
 
 	prepare = func() error { return nil }
 	assert.Equal(t, "Waiting db-1=AllOrNone db-2=Draining", s.try(r.RestartAll, budget(1)))

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -68,6 +69,15 @@ type Options struct {
 	// each new pod ready after a moment, unless the pod's first image has "broken"
 	// in its name: then the pod reports CrashLoopBackOff.
 	Pods bool
+	// Run, if set, is each container of each pod. It blocks while the container runs, and
+	// calls ready as a readiness probe would. Its context ends when the pod is deleted, and
+	// the pod is Terminating until it returns. If it returns sooner, that is a crash: it is
+	// called again after a back-off of up to eight seconds, and the pod's status says what a
+	// kubelet's would. A panic in it ends the test binary.
+	//
+	// Run implies Pods, and adds the controllers of Deployments and Jobs. An init container,
+	// or a Job's, that returns nil has succeeded.
+	Run func(ctx context.Context, pod *corev1.Pod, container corev1.Container, ready func(bool)) error
 	// RealLimits holds each controller to 20 requests a second, as in a real cluster.
 	// Otherwise they get 200, which makes tests faster and hides races with them.
 	RealLimits bool
@@ -81,6 +91,8 @@ type Cluster struct {
 	// API has one client as both Client and Reader. That is a [client.WithWatch]
 	// made from Config, without a cache. Events is nil.
 	API kube.API
+	// Kubeconfig is the path of a file with Config, for an operator in its own process.
+	Kubeconfig string
 
 	kubelet kubelet
 
@@ -96,6 +108,7 @@ type Cluster struct {
 // Start lets that stage finish, so as to stop it cleanly. After an error there is
 // nothing left to stop.
 func Start(ctx context.Context, o Options) (*Cluster, error) {
+	o.Pods = o.Pods || o.Run != nil
 	crds, err := readCRDs(o.CRDs)
 	if err != nil {
 		return nil, err
@@ -163,16 +176,15 @@ func (c *Cluster) start(ctx context.Context, o Options, bin programs, crds []*de
 		return err
 	}
 	c.API = kube.API{Client: admin, Reader: admin, Discovery: builtin.Discovery()}
+	c.Kubeconfig = filepath.Join(dir, "kubeconfig")
+	if err := os.WriteFile(c.Kubeconfig, env.KubeConfig, 0o600); err != nil {
+		return err
+	}
 	if !o.Pods {
 		return ctx.Err()
 	}
-
-	kubeconfig := filepath.Join(dir, "kubeconfig")
-	if err := os.WriteFile(kubeconfig, env.KubeConfig, 0o600); err != nil {
-		return err
-	}
-	c.startKubelet(builtin)
-	return c.startControllers(ctx, builtin, bin.controllers, kubeconfig, o.RealLimits)
+	c.startKubelet(builtin, o)
+	return c.startControllers(ctx, builtin, bin.controllers, o)
 }
 
 // environment sets each path itself, or envtest would prefer environment variables.

@@ -14,14 +14,18 @@ import (
 )
 
 // startControllers runs kube-controller-manager, and waits until it is at work.
-func (c *Cluster) startControllers(ctx context.Context, api kubernetes.Interface, program, kubeconfig string, realLimits bool) error {
+func (c *Cluster) startControllers(ctx context.Context, api kubernetes.Interface, program string, o Options) error {
+	controllers := "statefulset,garbagecollector,disruption"
+	if o.Run != nil {
+		controllers += ",deployment,replicaset,job"
+	}
 	cmd := exec.Command(program,
-		"--kubeconfig="+kubeconfig,
-		"--controllers=statefulset,garbagecollector,disruption",
+		"--kubeconfig="+c.Kubeconfig,
+		"--controllers="+controllers,
 		"--leader-elect=false",
 		"--secure-port=0",
 	)
-	if !realLimits {
+	if !o.RealLimits {
 		cmd.Args = append(cmd.Args, "--kube-api-qps=200", "--kube-api-burst=400")
 	}
 	if err := cmd.Start(); err != nil {

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 )
@@ -23,10 +24,15 @@ func (c *Cluster) PauseKubelet(namespace string) (resume func()) {
 	return sync.OnceFunc(func() { c.kubelet.addPauses(namespace, -1) })
 }
 
-func (c *Cluster) startKubelet(api kubernetes.Interface) {
+func (c *Cluster) startKubelet(api kubernetes.Interface, o Options) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	running.Go(func() { c.kubelet.run(ctx, api) })
+	if o.Run == nil {
+		running.Go(func() { c.kubelet.run(ctx, api) })
+	} else {
+		n := &node{api: api, run: o.Run, paused: c.kubelet.isPaused, pods: map[types.UID]*podRun{}}
+		running.Go(func() { n.serve(ctx) })
+	}
 	c.onStop(func() error {
 		cancel()
 		running.Wait()
@@ -47,6 +53,12 @@ func (k *kubelet) addPauses(namespace string, n int) {
 		k.pauses = map[string]int{}
 	}
 	k.pauses[namespace] += n
+}
+
+func (k *kubelet) isPaused(namespace string) bool {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.pauses[namespace] > 0
 }
 
 // run starts pods until ctx ends. A failed request needs no handling, as a later
