@@ -12,5 +12,6 @@ trap 'rm -f "$results"' EXIT
 for _ in $(seq "${1:-6}"); do
   go test -run '^$' -bench . -benchtime 200ms -cpu 1 -p 1 ./...
   go -C kube test -run '^$' -bench . -benchtime 1x .
+  go -C kube test -run '^$' -bench . -benchtime 10x ./examples/etcd
 done | tee "$results" >&2
 "$benchstat" "upgradekit=$results"

@@ -127,8 +127,18 @@ func TestBadRevisionDoesNotSpreadToAMemberThatRecovers(t *testing.T) {
 	})
 }
 
+// follower returns the lowest member that does not lead.
+func (e *ensemble) follower() string {
+	status, err := e.Status(e.Context(), members[0])
+	require.NoError(e, err)
+	if status.Leads() {
+		return members[1]
+	}
+	return members[0]
+}
+
 // BenchmarkRollout makes one rollout an iteration, beside the StatefulSet's own. In "killed",
-// a member is killed as the rollout begins, and stays away for three seconds.
+// a follower is killed as the rollout begins, and stays away for three seconds.
 func BenchmarkRollout(b *testing.B) {
 	for _, story := range []string{"plain", "killed"} {
 		for name, strategy := range map[string]appsv1.StatefulSetUpdateStrategyType{
@@ -143,7 +153,7 @@ func BenchmarkRollout(b *testing.B) {
 				term := e.term()
 				for n := 2; b.Loop(); n++ {
 					if story == "killed" {
-						time.AfterFunc(3*time.Second, e.crash("etcd-0"))
+						time.AfterFunc(3*time.Second, e.crash(e.follower()))
 					}
 					e.ship("etcd", fmt.Sprint("etcd:", n))
 					e.awaitRolledOut()

@@ -3,6 +3,7 @@ package walkthrough
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -60,18 +61,25 @@ func (r *CacheReconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl
 		return ctrl.Result{}, err
 	}
 
-	rolled, err := kube.Roller{API: r.api}.Roll(ctx, cache, policy(), set)
-	if err != nil {
-		return ctrl.Result{}, err
+	rolled, rollErr := kube.Roller{API: r.api}.Roll(ctx, cache, policy(), set)
+	if rolled.Status == "" {
+		return ctrl.Result{}, rollErr
 	}
-	err = r.api.PatchStatus(ctx, cache, func() {
-		cache.Status.ObservedGeneration = cache.Generation
-		kube.SetProgress(&cache.Status.Conditions, cache.Generation, rolled.Condition())
-	})
-	if err != nil && !apierrors.IsConflict(err) { // A conflict brings another reconcile.
+	if err := errors.Join(rollErr, r.report(ctx, cache, rolled.Condition())); err != nil {
 		return ctrl.Result{}, err
 	}
 	return ctrl.Result{RequeueAfter: rolled.RequeueAfter}, nil
+}
+
+func (r *CacheReconciler) report(ctx context.Context, cache *Cache, c metav1.Condition) error {
+	err := r.api.PatchStatus(ctx, cache, func() {
+		cache.Status.ObservedGeneration = cache.Generation
+		kube.SetProgress(&cache.Status.Conditions, cache.Generation, c)
+	})
+	if apierrors.IsConflict(err) {
+		return nil // It brings another reconcile.
+	}
+	return err
 }
 
 func (r *CacheReconciler) applyStatefulSet(ctx context.Context, cache *Cache) (*appsv1.StatefulSet, error) {

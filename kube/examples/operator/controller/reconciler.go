@@ -72,7 +72,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, e *api.Ensemble) (reconcile.
 	// Drain and delete the outdated pods that every guard lets go. Observe sets the policy.
 	rolled, err := r.roller().Roll(ctx, e, rollout.Policy{}, set)
 	r.metrics.recordRollout(e, rolled)
-	if err != nil {
+	if err != nil && rolled.Status != rollout.StatusBlocked { // Blocked says why, and is tried again.
 		return r.fail(ctx, e, err)
 	}
 	return r.report(ctx, e, rolled)
