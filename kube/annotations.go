@@ -1,8 +1,15 @@
 package kube
 
-import "github.com/upgradekit/upgradekit/kube/internal/rollstate"
+import (
+	"github.com/upgradekit/upgradekit/kube/internal/losses"
+	"github.com/upgradekit/upgradekit/kube/internal/rollstate"
+)
 
 const annotationPrefix = "upgradekit.github.io/"
+
+// AllowLossAnnotation is set by people, to the paths in an object that a migration may
+// lose, with commas. See [Migrator.AllowLoss].
+const AllowLossAnnotation = losses.Annotation
 
 // The annotations on the owner of the pods. [Roller] writes all but the first, as
 // lists that are sorted by name and joined with commas. A pod outside the owner's

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -37,6 +38,27 @@ type GadgetSpec struct {
 	Listeners []Listener            `json:"listeners,omitempty"`
 	Grid      [][]Listener          `json:"grid,omitempty"`
 	Plain     []Listener            `json:"plain,omitempty"`
+
+	Persistence *Disk                `json:"persistence,omitempty"`
+	Storage     *Disk                `json:"storage,omitempty"`
+	Net         *Net                 `json:"net,omitempty"`
+	Pool        *Sizes               `json:"pool,omitempty"`
+	Count       *int32               `json:"count,omitempty"`
+	Limit       *int32               `json:"limit,omitempty"`
+	Image       string               `json:"image,omitempty"`
+	Mounts      []corev1.VolumeMount `json:"mounts,omitempty"`
+	Env         []corev1.EnvVar      `json:"env,omitempty"`
+}
+
+type Disk struct {
+	Enabled bool   `json:"enabled,omitempty"`
+	Class   string `json:"class,omitempty"`
+}
+
+type Net struct {
+	DisableTLS bool   `json:"disableTLS,omitempty"`
+	TLS        bool   `json:"tls,omitempty"`
+	Mode       string `json:"mode,omitempty"`
 }
 
 type Sizes struct {

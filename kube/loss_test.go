@@ -76,7 +76,7 @@ func TestNothingIsLost(t *testing.T) {
 		{name: "a default comes back and overwrites nothing", spec: `{tuning: {size: 3}}`, repeatable: true, up: moveTuning, want: `{tuning: {size: 3, replicas: 3}}`},
 		{name: "a default comes back after a step that runs once", spec: `{tuning: {size: 5}}`, up: moveTuning, want: `{tuning: {size: 3, replicas: 5}}`},
 		{name: "a webhook strips the new field", ns: stripped, spec: `{size: 5}`, up: moveSize, lossy: "the server drops spec.replicas (5)"},
-		{name: "a webhook rewrites it", ns: clamped, spec: `{size: 5}`, up: moveSize, want: `{replicas: 4}`},
+		{name: "a webhook forces it", ns: clamped, spec: `{size: 5}`, up: moveSize, lossy: "the server replaces spec.replicas (5) with spec.replicas (4)"},
 		{name: "a webhook strips another field", ns: stripped, spec: `{replicas: 5}`, up: func(s *GadgetSpec) { s.Size = 1 }, lossy: "the server drops spec.replicas (5)"},
 		{name: "a webhook clears the old field once the new one is set", ns: tidy, spec: `{size: 5}`, up: func(s *GadgetSpec) { s.Replicas = s.Size }, want: `{replicas: 5}`},
 		{name: "an omitted zero moves", spec: `{ports: [{port: 1, tls: false}]}`, up: movePorts, want: `{listeners: [{port: 1, tls: false}]}`},
@@ -162,19 +162,19 @@ func TestLossThatTheDryRunHidesIsUndone(t *testing.T) {
 	assert.EqualValues(t, 6, writes.Load(), "after three writes and their undos it pauses")
 }
 
-func TestRepairThatAWebhookTakesBackIsNotWritten(t *testing.T) {
+func TestAllowedRepairThatAWebhookTakesBackIsNotWritten(t *testing.T) {
 	ns := webhookNamespace(t, func(u *unstructured.Unstructured, _ bool) error {
 		return unstructured.SetNestedField(u.Object, int64(4), "spec", "replicas")
 	})
-	u := gadgetManifest(t, ns, "g", `{size: 1}`)
-	require.NoError(t, admin.Apply(t.Context(), client.ApplyConfigurationFromUnstructured(u), client.FieldOwner("gitops")))
+	g := applyGadget(t, ns, "g", `{size: 1}`)
 	m := gadgetMigrator(t, admin, true, func(s *GadgetSpec) { s.Replicas = 5 })
-	first, err := m.Migrate(t.Context(), get(t, u, &Gadget{}))
+	m.AllowLoss = []string{"spec.replicas"}
+	first, err := m.Migrate(t.Context(), g)
 	require.NoError(t, err)
 	again, err := m.Migrate(t.Context(), first.Object)
 	require.NoError(t, err)
 	assert.Equal(t, migrate.OutcomeCurrent, again.Outcome)
-	assert.Equal(t, first.Object.ResourceVersion, storedGadget(t, u).GetResourceVersion())
+	assert.Equal(t, first.Object.ResourceVersion, storedGadget(t, g).GetResourceVersion())
 }
 
 func TestStoreAloneChecksToo(t *testing.T) {
@@ -269,9 +269,9 @@ func TestCostOfAWrite(t *testing.T) {
 		g       *Gadget
 		patches int32
 	}{
-		{"a marker alone", oldGadget(t, ns, `{replicas: 5}`), 1},
-		{"a marker alone, under an owner who applies", get(t, applied, &Gadget{}), 1},
-		{"a step: a dry run and the write", oldGadget(t, ns, `{size: 5}`), 2},
+		{"a marker alone", oldGadget(t, ns, `{replicas: 5}`), 2},
+		{"a marker alone, under an owner who applies", get(t, applied, &Gadget{}), 2},
+		{"a step: a dry run, the write, and giving up the field", oldGadget(t, ns, `{size: 5}`), 3},
 	} {
 		var patches atomic.Int32
 		m := gadgetMigrator(t, counting(&patches), true, (*GadgetSpec).move)

@@ -35,8 +35,13 @@ type Migrator[T client.Object] struct {
 	// SetStatus is optional. It copies into obj's status the version that obj has
 	// been fully migrated to, and a [ConditionMigrated] for [SetProgress]. Status
 	// is only a mirror of the marker, and is written when it differs. If only the
-	// details of a message differ, that is at most twice a minute.
+	// details of a message differ, that is at most twice a minute. If the server
+	// refuses it, that is a warning event, and the outcome stands.
 	SetStatus func(obj T, version string, migrated metav1.Condition)
+	// AllowLoss lists the paths whose loss is intended, such as "spec.size" or
+	// "spec.ports[*].weight". Each covers all below it. For one object there is also
+	// [AllowLossAnnotation].
+	AllowLoss []string
 }
 
 // Reconcile migrates obj and updates it in place. Unless proceed is true, return
@@ -59,12 +64,16 @@ func (m Migrator[T]) Reconcile(ctx context.Context, obj T) (proceed bool, result
 }
 
 // Migrate runs the registry on obj, which it does not change. It then mirrors the
-// status, records events and logs. If only the status cannot be written, the
-// outcome is [migrate.OutcomeFailed].
+// status, records events and logs. If only the status cannot be written, for another
+// cause than a refusal, the outcome is [migrate.OutcomeFailed].
 //
 // Calls for one object take turns, in all Migrators of a process.
 func (m Migrator[T]) Migrate(ctx context.Context, obj T) (migrate.Result[T], error) {
-	return m.migrate(ctx, &save.Writer[T]{API: m.API.inner()}, obj)
+	return m.migrate(ctx, m.writer(), obj)
+}
+
+func (m Migrator[T]) writer() *save.Writer[T] {
+	return &save.Writer[T]{API: m.API.inner(), AllowLoss: m.AllowLoss}
 }
 
 func (m Migrator[T]) migrate(ctx context.Context, store *save.Writer[T], obj T) (migrate.Result[T], error) {
@@ -112,19 +121,29 @@ func withFinish[T any](res migrate.Result[T], err, finishErr error) (migrate.Res
 // stored object, so a later call makes up for a crash.
 func (m Migrator[T]) finish(ctx context.Context, store *save.Writer[T], res *migrate.Result[T], runErr error) error {
 	err := m.followUp(ctx, res, func(obj T) (T, error) { return store.Disown(ctx, obj) })
-	if errors.Is(err, migrate.ErrRejected) {
-		// The object is fit for use, and its owner can still force the conflict.
-		m.API.Event(res.Object, Event{Warning: true, Reason: upgradekit.Reason(err), Action: "ReleaseFields", Note: err.Error()})
-	} else if err != nil {
+	if err := m.warnOfRefusal(res.Object, "ReleaseFields", err); err != nil {
 		return fmt.Errorf("giving up the migrated fields: %w", err)
 	}
 	if m.SetStatus == nil {
 		return nil
 	}
-	if err := m.mirror(ctx, res, runErr); err != nil {
+	if err := m.warnOfRefusal(res.Object, "SetStatus", m.mirror(ctx, res, runErr)); err != nil {
 		return fmt.Errorf("writing the status: %w", err)
 	}
 	return nil
+}
+
+// warnOfRefusal turns the refusal of a write that the object can do without into an event.
+func (m Migrator[T]) warnOfRefusal(obj T, action string, err error) error {
+	if !isRefused(err) {
+		return err
+	}
+	m.API.Event(obj, Event{Warning: true, Reason: upgradekit.Reason(err), Action: action, Note: err.Error()})
+	return nil
+}
+
+func isRefused(err error) bool {
+	return errors.Is(err, migrate.ErrRejected) || errors.Is(err, migrate.ErrLossy)
 }
 
 func (m Migrator[T]) validate() error {
@@ -143,15 +162,7 @@ func untouchable(o migrate.Outcome) bool {
 }
 
 func (m Migrator[T]) announce(ctx context.Context, res migrate.Result[T], err error) {
-	// One event a step and kind, as the recorder would merge several into the first.
-	var notes []Event
-	for _, n := range res.Notes {
-		notes = appendNote(notes, Event{Warning: n.Warning, Reason: "MigrationNote", Action: n.Step, Note: n.Message})
-	}
-	for _, e := range notes {
-		m.API.Event(res.Object, e)
-	}
-
+	m.announceNotes(res.Object, res.Notes)
 	e := Event{Warning: true, Reason: upgradekit.Reason(err), Action: "Migrate", Note: res.Why}
 	switch res.Outcome {
 	case migrate.OutcomeMigrated:
@@ -173,6 +184,17 @@ func (m Migrator[T]) announce(ctx context.Context, res migrate.Result[T], err er
 	}
 	m.API.Event(res.Object, e)
 	log.FromContext(ctx).Info("Migration", "object", client.ObjectKeyFromObject(res.Object), "outcome", res.Outcome, "detail", e.Note)
+}
+
+// announceNotes records one event a step and kind, as the recorder would merge several into the first.
+func (m Migrator[T]) announceNotes(obj T, notes []migrate.Note) {
+	var events []Event
+	for _, n := range notes {
+		events = appendNote(events, Event{Warning: n.Warning, Reason: "MigrationNote", Action: n.Step, Note: n.Message})
+	}
+	for _, e := range events {
+		m.API.Event(obj, e)
+	}
 }
 
 func appendNote(notes []Event, e Event) []Event {

@@ -101,7 +101,7 @@ func TestFaultAtEveryWrite(t *testing.T) {
 	mustProceed(t, migrator(t, counting(&writes), steps...), w)
 	mustProceed(t, migrator(t, counting(&writes), steps...), w)
 	require.Equal(t, migrated, summary(t, w))
-	require.EqualValues(t, 7, writes.Load(), "two checkpoints and the end, each with a dry run, and the status")
+	require.EqualValues(t, 10, writes.Load(), "two checkpoints and the end, each with a dry run and the ownership patch, and the status")
 
 	for _, fault := range []string{"dies before", "dies after", "loses the reply of"} {
 		for at := range int(writes.Load()) {
@@ -256,7 +256,7 @@ func TestRestoredReplacedAndDeleted(t *testing.T) {
 func TestOvertakenBeforeTheStatus(t *testing.T) {
 	w, n := oldWidget(t, namespace(t)), 0
 	proceed, result, err := migrator(t, aroundWrites(func(write func() error) error {
-		if n++; n == 2 {
+		if n++; n == 3 {
 			merge(t, w, `{"metadata":{"annotations":{"`+markerKey+`":"3.0.0"}}}`)
 		}
 		return write()

@@ -29,7 +29,8 @@ type SweepChange struct {
 //
 // An effect counts as if it succeeded and left the object alone. The server answers
 // under the CRD and webhooks that it has now. A dry run needs the RBAC of a real one,
-// so with [Migrator.SetStatus] also patch on the status.
+// so with [Migrator.SetStatus] also patch on the status. A status that the server would
+// refuse is among the failures, though it does not change the outcome.
 func (s Sweep[T]) DryRun(ctx context.Context) (SweepReport, error) {
 	if err := s.validate(); err != nil {
 		return SweepReport{}, err
@@ -41,13 +42,15 @@ func (s Sweep[T]) DryRun(ctx context.Context) (SweepReport, error) {
 	return s.visitAll(ctx, func(ctx context.Context, w *save.Writer[T], obj T) visit {
 		store := save.NewDryStore(w, obj)
 		res, err := registry.Run(ctx, store, obj)
-		v := visit{outcome: res.Outcome, err: err}
+		v := s.Migrator.withView(ctx, res, err)
 		if len(store.Paths) > 0 {
 			v.change = newSweepChange(client.ObjectKeyFromObject(obj), store.Paths, res.Applied, effects)
 		}
 		if statusErr := s.Migrator.tryStatus(ctx, res, err); statusErr != nil {
-			v.outcome = migrate.OutcomeFailed
-			v.err = errors.Join(err, statusErr)
+			v.err = errors.Join(v.err, statusErr)
+			if !isRefused(statusErr) {
+				v.outcome = migrate.OutcomeFailed
+			}
 		}
 		return v
 	})

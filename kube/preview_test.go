@@ -182,9 +182,9 @@ func TestDryRunForetellsARefusedStatus(t *testing.T) {
 	require.NoError(t, err)
 	done, err := s.Run(t.Context())
 	require.NoError(t, err)
-	assert.Equal(t, map[migrate.Outcome]int{migrate.OutcomeFailed: 1}, foretold.Outcomes)
+	assert.Equal(t, map[migrate.Outcome]int{migrate.OutcomeMigrated: 1}, foretold.Outcomes)
 	assert.Equal(t, done.Outcomes, foretold.Outcomes)
-	assert.Equal(t, reasons(done), reasons(foretold))
+	assert.Equal(t, map[string]string{"w-0000": "Rejected"}, reasons(foretold))
 }
 
 func TestFakeDryRunWritesNothing(t *testing.T) {

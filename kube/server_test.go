@@ -108,6 +108,7 @@ type Widget struct {
 	Status            struct {
 		Version    string             `json:"version,omitempty"`
 		Conditions []metav1.Condition `json:"conditions,omitempty"`
+		Unknown    string             `json:"unknown,omitempty"`
 	} `json:"status,omitzero"`
 }
 

@@ -10,7 +10,6 @@ import (
 
 	"github.com/upgradekit/upgradekit"
 	"github.com/upgradekit/upgradekit/kube/internal/apiclient"
-	"github.com/upgradekit/upgradekit/kube/internal/refuse"
 	"github.com/upgradekit/upgradekit/kube/internal/save"
 	"github.com/upgradekit/upgradekit/kube/internal/steady"
 	"github.com/upgradekit/upgradekit/migrate"
@@ -86,7 +85,7 @@ func (m Migrator[T]) followUp(ctx context.Context, res *migrate.Result[T], write
 		case reloadErr != nil:
 			return reloadErr
 		case errors.Is(err, migrate.ErrGone):
-			return refuse.Invalid("the resource has no status subresource")
+			return fmt.Errorf("%w: the resource has no status subresource", migrate.ErrRejected)
 		case getMarker(stored) != getMarker(res.Object) || stored.GetGeneration() != res.Object.GetGeneration():
 			return save.ErrMovedOn
 		}

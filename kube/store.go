@@ -6,6 +6,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/upgradekit/upgradekit/kube/internal/save"
+	"github.com/upgradekit/upgradekit/migrate"
 )
 
 // Store is a [migrate.Store] on an API server. If a write succeeds, the server
@@ -22,10 +23,9 @@ func (s Store[T]) Reload(ctx context.Context, obj T) (T, error) {
 }
 
 // Commit writes the difference between before and after, locked on before's
-// resourceVersion. Unless that is only a marker, it asks the server first with a
-// dry run.
+// resourceVersion. It asks the server first with a dry run.
 //
-// A value that the server would drop is [migrate.ErrLossy]. A field that the
+// A value that the server would drop or force is [migrate.ErrLossy]. A field that the
 // served schema lacks is [migrate.ErrRejected], and so is a change in status, since
 // that cannot be saved in the same write.
 func (s Store[T]) Commit(ctx context.Context, before, after T) (T, error) {
@@ -36,6 +36,6 @@ func (s Store[T]) Commit(ctx context.Context, before, after T) (T, error) {
 // a [migrate.DryRunner]. If the server does not say, as the fake client does not,
 // the result is a copy of after.
 func (s Store[T]) DryRun(ctx context.Context, before, after T) (T, error) {
-	staged, err := (&save.Writer[T]{API: s.API.inner()}).Stage(ctx, before, after)
+	staged, err := (&save.Writer[T]{API: s.API.inner()}).Stage(ctx, migrate.Change[T]{Before: before, After: after}, nil)
 	return staged.Predicted, err
 }

@@ -3,6 +3,7 @@ package kube
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -36,7 +37,7 @@ type Sweep[T client.Object] struct {
 	// Options narrow the list, such as to a namespace.
 	Options []client.ListOption
 	// PageSize bounds the objects in memory, and Workers those being migrated.
-	// The defaults are 500 and 8.
+	// By default a page has up to 100 objects and about 2 MiB of JSON, and there are 8 workers.
 	PageSize, Workers int
 	// Progress is optional. It is called after each page, with the report so far.
 	Progress func(SweepReport)
@@ -63,11 +64,11 @@ const maxReported = 1000
 
 // Run sweeps once. The error is for a cancelled context, or for a list that keeps
 // failing for some seconds in every served version. What went wrong with single
-// objects is in the report.
+// objects is in the report, and so is a view that is refused.
 func (s Sweep[T]) Run(ctx context.Context) (SweepReport, error) {
 	return s.visitAll(ctx, func(ctx context.Context, store *save.Writer[T], obj T) visit {
 		res, err := s.Migrator.migrate(ctx, store, obj)
-		return visit{outcome: res.Outcome, err: err}
+		return s.Migrator.withView(ctx, res, err)
 	})
 }
 
@@ -89,11 +90,14 @@ func (s Sweep[T]) visitAll(ctx context.Context, f visitor[T]) (SweepReport, erro
 	if err != nil {
 		return report, refuse.Invalid("Sweep.For: %w", err)
 	}
-	pages := apiclient.Pager{API: s.Migrator.API.inner(), Kind: gvk, Options: s.Options, Size: cmp.Or(s.PageSize, apiclient.DefaultPageSize)}
+	pages := apiclient.Pager{API: s.Migrator.API.inner(), Kind: gvk, Options: s.Options, Size: cmp.Or(s.PageSize, firstPageSize)}
 	for !pages.Done && ctx.Err() == nil {
 		page, err := pages.Next(ctx)
 		if err != nil {
 			return report, fmt.Errorf("listing %s: %w", gvk.Kind, err)
+		}
+		if s.PageSize == 0 && len(page) > 0 {
+			pages.Size = pageSizeAfter(page)
 		}
 		visits := make([]visit, len(page))
 		workqueue.ParallelizeUntil(ctx, cmp.Or(s.Workers, apiclient.DefaultWorkers), len(page), func(i int) { visits[i] = s.visitOne(ctx, gvk, &page[i], f) })
@@ -105,6 +109,21 @@ func (s Sweep[T]) visitAll(ctx context.Context, f visitor[T]) (SweepReport, erro
 		}
 	}
 	return report, ctx.Err()
+}
+
+// firstPageSize is small, as nothing says yet how large the objects are.
+const firstPageSize = 20
+
+// pageSizeAfter keeps a page's memory well below an operator's usual limit. Decoded, an
+// object takes ten times its JSON or more.
+func pageSizeAfter(page []unstructured.Unstructured) int {
+	const mostBytes, mostObjects = 2 << 20, 100
+	largest := 1
+	for _, u := range page {
+		data, _ := json.Marshal(u.Object) // It came from JSON.
+		largest = max(largest, len(data))
+	}
+	return min(max(mostBytes/largest, 1), mostObjects)
 }
 
 func (s Sweep[T]) validate() error {
@@ -135,7 +154,7 @@ func (s Sweep[T]) visitOne(ctx context.Context, gvk schema.GroupVersionKind, u *
 			logger.Error(v.err, "Migration", "stack", string(debug.Stack()))
 		}
 	}()
-	store := &save.Writer[T]{API: s.Migrator.API.inner()}
+	store := s.Migrator.writer()
 	obj, err := s.load(ctx, store, gvk, u)
 	outcome := migrate.OutcomeFailed
 	switch {

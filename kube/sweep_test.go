@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -14,6 +16,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
@@ -78,7 +82,7 @@ func TestSweepOfTwoThousand(t *testing.T) {
 	require.Len(t, report.Failures, 20)
 	assert.Equal(t, "w-0099", report.Failures[0].Key.Name)
 	assert.ErrorIs(t, report.Failures[0].Err, migrate.ErrRejected)
-	assert.EqualValues(t, 3*1980+2*20, writes.Load(), "a dry run, a write unless that is rejected, and the status")
+	assert.EqualValues(t, 4*1980+2*20, writes.Load(), "a dry run, the write and the ownership patch unless that is rejected, and the status")
 
 	var before, after WidgetList
 	require.NoError(t, admin.List(t.Context(), &before, client.InNamespace(ns)))
@@ -105,7 +109,7 @@ func TestSweepWithoutAMirror(t *testing.T) {
 	require.NoError(t, s.Start(t.Context()))
 	report, err := s.Run(t.Context())
 	require.NoError(t, err)
-	assert.EqualValues(t, 2*9, writes.Load(), "a dry run and a write")
+	assert.EqualValues(t, 3*9, writes.Load(), "a dry run, the write and the ownership patch")
 	require.Len(t, report.Failures, 1)
 	assert.ErrorContains(t, report.Failures[0].Err, "does not fit")
 
@@ -179,19 +183,50 @@ func TestSweepSurvivesAnExpiredToken(t *testing.T) {
 	}
 }
 
-// serialLoop is how operators do it by hand.
-func serialLoop(b *testing.B, ns string) {
-	b.Helper()
-	var list WidgetList
-	require.NoError(b, admin.List(b.Context(), &list, client.InNamespace(ns)))
-	for i := range list.Items {
-		w := get(b, &list.Items[i], &Widget{})
-		require.NoError(b, double.Up(b.Context(), w, nil))
-		require.NoError(b, admin.Update(b.Context(), w))
-		patch := client.MergeFrom(w.DeepCopyObject().(*Widget))
-		w.Status.Version = "2.0.0"
-		require.NoError(b, admin.Status().Patch(b.Context(), w, patch))
+// plainLoop is how operators do it by hand: an update and a status patch for each listed object.
+func plainLoop(workers int) func(*testing.B, string) {
+	return func(b *testing.B, ns string) {
+		b.Helper()
+		var list WidgetList
+		require.NoError(b, admin.List(b.Context(), &list, client.InNamespace(ns)))
+		workqueue.ParallelizeUntil(b.Context(), workers, len(list.Items), func(i int) {
+			w := &list.Items[i]
+			assert.NoError(b, double.Up(b.Context(), w, nil))
+			assert.NoError(b, admin.Update(b.Context(), w))
+			patch := client.MergeFrom(w.DeepCopyObject().(*Widget))
+			w.Status.Version = "2.0.0"
+			assert.NoError(b, admin.Status().Patch(b.Context(), w, patch))
+		})
 	}
+}
+
+// BenchmarkSweepMemory reports the most heap in use during a sweep of 20 kB objects.
+func BenchmarkSweepMemory(b *testing.B) {
+	ns := namespace(b)
+	for i := range 600 {
+		w := &Widget{ObjectMeta: metav1.ObjectMeta{Namespace: ns, Name: fmt.Sprint("w-", i), Annotations: map[string]string{markerKey: "1.0.0"}}}
+		w.Spec.Size = 1
+		w.Spec.Ports = slices.Repeat([]Port{{Name: "some-port-name", Port: 8080}}, 540)
+		require.NoError(b, admin.Create(b.Context(), w))
+	}
+	var peak uint64
+	var sampling sync.WaitGroup
+	ctx, stop := context.WithCancel(b.Context())
+	sampling.Go(func() {
+		wait.UntilWithContext(ctx, func(context.Context) {
+			var stats runtime.MemStats
+			runtime.ReadMemStats(&stats)
+			peak = max(peak, stats.HeapInuse)
+		}, 10*time.Millisecond)
+	})
+	for b.Loop() {
+		report, err := sweep(b, admin, ns).Run(b.Context())
+		require.NoError(b, err)
+		require.Empty(b, report.Failures)
+	}
+	stop()
+	sampling.Wait()
+	b.ReportMetric(float64(peak>>20), "peak-MiB")
 }
 
 func BenchmarkSweep(b *testing.B) {
@@ -215,5 +250,15 @@ func BenchmarkSweep(b *testing.B) {
 		require.NoError(b, err)
 		require.Equal(b, n, report.Outcomes[migrate.OutcomeMigrated])
 	})
-	run("serial", serialLoop)
+	run("in memory", func(b *testing.B, ns string) {
+		b.Helper()
+		s := sweep(b, admin, ns)
+		s.Migrator = viewMigrator(b, admin)
+		s.Migrator.SetStatus = func(w *Widget, version string, _ metav1.Condition) { w.Status.Version = version }
+		report, err := s.Run(b.Context())
+		require.NoError(b, err)
+		require.Equal(b, n, report.Outcomes[migrate.OutcomeMigrated])
+	})
+	run("eight workers", plainLoop(8))
+	run("serial", plainLoop(1))
 }

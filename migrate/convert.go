@@ -15,7 +15,7 @@ import (
 // the object, the step fails with [ErrLossy] and names the field: make back keep
 // what U cannot hold.
 func Convert[T, U any](s Step[U], to func(T) (U, error), back func(U, T) error) Step[T] {
-	step := Step[T]{ID: s.ID, Version: s.Version, Description: s.Description, Effect: s.Effect, Repeatable: s.Repeatable}
+	step := Step[T]{ID: s.ID, Version: s.Version, Description: s.Description, Effect: s.Effect, Repeatable: s.Repeatable, InMemory: s.InMemory}
 	if s.Up == nil || to == nil || back == nil || !changesInPlace[U]() {
 		return step // New refuses it.
 	}

@@ -23,53 +23,6 @@ type DryRunner[T any] interface {
 	DryRun(ctx context.Context, before, after T) (T, error)
 }
 
-// Stager is a [Store] whose dry run is the first half of its write, so that the work is
-// not done twice. [Registry.Run] then calls Stage in place of DryRun and Commit.
-type Stager[T any] interface {
-	Store[T]
-
-	// Stage works out the write from before to after, and stores nothing. It returns the
-	// errors that Commit would.
-	Stage(ctx context.Context, before, after T) (Staged[T], error)
-}
-
-// Staged is a write that is worked out, and not yet made.
-type Staged[T any] struct {
-	// Predicted is the object as it would be stored.
-	Predicted T
-	// Commit makes the write, with the results of a [Store]'s Commit.
-	Commit func(context.Context) (T, error)
-}
-
-// stage works out the write of the working copy. Only if predict is set must it ask the store.
-func (p *pass[T]) stage(ctx context.Context, predict bool) (staged Staged[T], err error) {
-	store, before, after := p.store, p.result.Object, p.work
-	if stager, ok := store.(Stager[T]); ok {
-		return stager.Stage(ctx, before, after)
-	}
-	staged.Predicted = after
-	staged.Commit = func(ctx context.Context) (T, error) { return store.Commit(ctx, before, after) }
-	if runner, ok := store.(DryRunner[T]); ok && predict {
-		staged.Predicted, err = runner.DryRun(ctx, before, after)
-	}
-	return staged, err
-}
-
-// needed reports whether to make a write with that prediction: not if the defaults would
-// just undo it. Only a store that shows its defaults can tell.
-func (p *pass[T]) needed(ctx context.Context, predicted T) (bool, error) {
-	switch p.store.(type) {
-	case Stager[T], DryRunner[T]:
-	default:
-		return true, nil
-	}
-	if err := p.checkDefaults(ctx, p.result.Object, p.work, predicted); err != nil {
-		return false, err
-	}
-	sameMarker := p.cfg.GetMarker(p.work) == p.cfg.GetMarker(p.result.Object)
-	return !sameMarker || !p.cfg.Equal(predicted, p.result.Object), nil
-}
-
 // checkDefaults refuses a write if a default makes a repeatable step overwrite a
 // value. It runs the steps with and without the defaults, and blames those for a
 // change that happens only with them.
@@ -80,7 +33,8 @@ func (p *pass[T]) needed(ctx context.Context, predicted T) (bool, error) {
 //	size 5               replicas 5   size 3, replicas 5   the next run loses 5
 //	size 3, replicas 5   replicas 3   size 3, replicas 3   this run loses 5
 //	size 3               replicas 3   size 3, replicas 3   nothing is lost
-func (p *pass[T]) checkDefaults(ctx context.Context, before, after, predicted T) error {
+func (p *pass[T]) checkDefaults(ctx context.Context, before, after T, staged Staged[T]) error {
+	predicted := staged.Predicted
 	next := p.repeated(ctx, predicted)
 	if p.cfg.Equal(next, predicted) {
 		return nil
@@ -100,7 +54,9 @@ func (p *pass[T]) checkDefaults(ctx context.Context, before, after, predicted T)
 	for _, path := range pathsOf(written, with) {
 		value := written[path]
 		if (value != "" || len(returned) > 0) && stored[path] == value && without[path] == value && with[path] != value {
-			return overwriteError(path, value, with[path], returned)
+			if err := staged.excused(path, overwriteError(path, value, with[path], returned)); err != nil {
+				return err
+			}
 		}
 	}
 
@@ -113,7 +69,9 @@ func (p *pass[T]) checkDefaults(ctx context.Context, before, after, predicted T)
 	for _, path := range pathsOf(was) {
 		value := was[path]
 		if !isZeroLeaf(value) && without[path] == value && with[path] != value && written[path] != value {
-			return overwriteError(path, value, with[path], returned)
+			if err := staged.excused(path, overwriteError(path, value, with[path], returned)); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

@@ -20,6 +20,8 @@ var (
 	ErrOutOfOrder = upgradekit.Refuse("OutOfOrder", "step out of order")
 	// ErrManual is wrapped by [Manual].
 	ErrManual = upgradekit.Refuse("Manual", "a person must act")
+	// ErrWaiting is what an error from [Wait] matches under [errors.Is].
+	ErrWaiting = upgradekit.Refuse("Waiting", "a step is not finished")
 	// ErrLossy is for a conversion or a store that drops a value.
 	ErrLossy = upgradekit.Refuse("Lossy", "a value would be lost")
 

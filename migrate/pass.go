@@ -55,17 +55,18 @@ type pass[T any] struct {
 	marker  Marker    // as of the last checkpoint; see route.marker
 	work    T         // a copy of result.Object, if hasWork
 	hasWork bool
-	batch   batch
-	unsure  batch // a repair that may have landed; see reload
-	due     bool  // the route has a step that runs only once
-	fresh   bool  // result.Object came from the store, and no effect has run since
+	batch   batch[T]
+	unsure  batch[T] // a repair that may have landed; see reload
+	due     bool     // the route has a step that runs only once
+	fresh   bool     // result.Object came from the store, and no effect has run since
 }
 
 // batch is what happened since the last checkpoint.
-type batch struct {
+type batch[T any] struct {
 	done    []string // new to the marker
 	applied []StepInfo
 	notes   []Note
+	repairs []Change[T] // only for a Stager
 }
 
 // run plans from result.Object and goes as far as it can.
@@ -125,7 +126,9 @@ func (p *pass[T]) run(ctx context.Context) error {
 	return p.commit(ctx, final)
 }
 
-func (b batch) ran(id string) bool { return len(b.applied) > 0 && b.applied[len(b.applied)-1].ID == id }
+func (b batch[T]) ran(id string) bool {
+	return len(b.applied) > 0 && b.applied[len(b.applied)-1].ID == id
+}
 
 func interrupted(ctx context.Context) error {
 	err := ctx.Err()
@@ -167,7 +170,8 @@ func (p *pass[T]) step(ctx context.Context, s *entry[T]) error {
 		return nil
 	}
 	var before T
-	if again {
+	_, staging := p.store.(Stager[T])
+	if again || s.Repeatable && staging {
 		before = p.cfg.Clone(p.work)
 	}
 	notes, err := p.up(ctx, s, p.work)
@@ -179,6 +183,9 @@ func (p *pass[T]) step(ctx context.Context, s *entry[T]) error {
 	}
 	if !again || !p.cfg.Equal(before, p.work) {
 		p.batch.applied = append(p.batch.applied, s.info())
+		if s.Repeatable && staging {
+			p.batch.repairs = append(p.batch.repairs, Change[T]{before, p.cfg.Clone(p.work)})
+		}
 	}
 	p.batch.notes = append(p.batch.notes, notes...)
 	return nil
@@ -229,7 +236,7 @@ func (p *pass[T]) copy() error {
 // dropWork goes back to the last checkpoint.
 func (p *pass[T]) dropWork() {
 	p.hasWork = false
-	p.batch = batch{}
+	p.batch = batch[T]{}
 }
 
 // checkpoint commits the batch under the old version. The target tells an older
@@ -291,5 +298,5 @@ func (p *pass[T]) report() {
 	}
 	p.result.Applied = append(p.result.Applied, p.batch.applied...)
 	p.result.Notes = append(p.result.Notes, p.batch.notes...)
-	p.batch = batch{}
+	p.batch = batch[T]{}
 }

@@ -17,6 +17,7 @@ type Config[T any] struct {
 	Target string
 	// Oldest is optional. Older objects are refused with [ErrStepsRemoved], so
 	// the steps at or below this version can be deleted. List those in Retired.
+	// It does not retire an InMemory step: first ship a saved one that makes the same move.
 	Oldest string
 	// Clone returns a deep copy.
 	Clone func(T) T
@@ -74,10 +75,12 @@ func AssumeNew[T any](T) (string, error) { return "", nil }
 type Registry[T any] struct {
 	cfg            Config[T]
 	target, oldest semverx.Version
-	steps          []entry[T]  // in running order
+	all            []entry[T]  // in version order
+	steps          []entry[T]  // those that are saved
+	unsaved        []entry[T]  // the others, as far as the target includes them
 	repeatable     []*entry[T] // those that the target includes
 	current        currentMarker
-	known          Marker // lists the steps that the target includes, and the retired ones
+	known          Marker // lists the steps that the target includes, in memory or not, and the retired ones
 }
 
 type entry[T any] struct {
@@ -111,16 +114,27 @@ func New[T any](cfg Config[T], steps ...Step[T]) (*Registry[T], error) {
 			return nil, refuse.With(ErrInvalid, "step %q lacks Up, or was given to Convert with a nil function or a type that is not a pointer or a map", s.ID)
 		case s.Effect && s.Repeatable:
 			return nil, refuse.With(ErrInvalid, "step %q is both Effect and Repeatable, so it would act on every reconcile", s.ID)
+		case s.InMemory && (s.Effect || s.Repeatable):
+			return nil, refuse.With(ErrInvalid, "step %q is InMemory, and cannot also be Effect or Repeatable", s.ID)
 		}
 		seen[s.ID] = true
-		r.steps = append(r.steps, entry[T]{s, version})
+		r.all = append(r.all, entry[T]{s, version})
 	}
 	for _, id := range cfg.Retired {
 		if seen[id] {
 			return nil, refuse.With(ErrInvalid, "step %q is also in Config.Retired; an ID is never used again", id)
 		}
 	}
-	slices.SortStableFunc(r.steps, func(a, b entry[T]) int { return a.version.Compare(b.version) })
+	slices.SortStableFunc(r.all, func(a, b entry[T]) int { return a.version.Compare(b.version) })
+	harmless := slices.Clone(cfg.Retired) // A marker may list these, and need not.
+	for _, s := range r.all {
+		if !s.InMemory {
+			r.steps = append(r.steps, s)
+		} else if includes(r.target, s.version) {
+			r.unsaved = append(r.unsaved, s)
+			harmless = append(harmless, s.ID)
+		}
+	}
 	for i := range r.steps {
 		if s := &r.steps[i]; s.Repeatable && includes(r.target, s.version) {
 			r.repeatable = append(r.repeatable, s)
@@ -128,7 +142,7 @@ func New[T any](cfg Config[T], steps ...Step[T]) (*Registry[T], error) {
 	}
 	current := r.implied(r.target)
 	r.current = newCurrentMarker(current)
-	r.known = current.with(cfg.Retired)
+	r.known = current.with(harmless)
 	if len(r.current.text) > maxMarker/2 {
 		return nil, refuse.With(ErrInvalid, "the IDs make a marker of %d bytes, want at most %d", len(r.current.text), maxMarker/2)
 	}
@@ -164,10 +178,10 @@ func (r *Registry[T]) readConfig() (err error) {
 	return nil
 }
 
-// Steps returns a copy of the steps, in running order.
+// Steps returns a copy of the steps in version order, the InMemory ones among them.
 func (r *Registry[T]) Steps() []Step[T] {
 	var steps []Step[T]
-	for _, s := range r.steps {
+	for _, s := range r.all {
 		steps = append(steps, s.Step)
 	}
 	return steps

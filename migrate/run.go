@@ -42,7 +42,7 @@ const (
 // includes asking [Config.Skip]. It gives up at the tenth conflict or the third
 // other failure, and at once on [ErrRejected].
 //
-// If no step is due and s rejects the marker alone, the object is still fit for
+// If no step is due and s rejects the marker alone, or would lose a value with it, the object is still fit for
 // use: the outcome is [OutcomeCurrent], with a warning in the notes. A step whose
 // When is false still counts as due.
 //
@@ -68,7 +68,7 @@ func (r *Registry[T]) Run(ctx context.Context, s Store[T], obj T) (Result[T], er
 		switch {
 		case errors.Is(err, ErrGone):
 			return p.gone(), nil
-		case errors.Is(err, ErrRejected) && failure.optional:
+		case failure.optional && (errors.Is(err, ErrRejected) || errors.Is(err, ErrLossy)):
 			return p.unrecorded(err), nil
 		case outcomeOf(err) == OutcomeBlocked:
 			return failed(p.result, err)
@@ -126,20 +126,16 @@ func (p *pass[T]) write(ctx context.Context) error {
 	}
 	markerOnly := p.onlyMarkerChanged()
 	optional := markerOnly && !p.due
-	mayRepeat := !markerOnly && len(p.repeatable) > 0
-	staged, err := p.stage(ctx, mayRepeat)
+	staged, needed, err := p.stage(ctx, markerOnly)
 	if err != nil {
 		return &storeError{cause: err, doing: doing, optional: optional}
 	}
-	if mayRepeat {
-		needed, err := p.needed(ctx, staged.Predicted)
-		if err != nil {
-			return &storeError{cause: err, doing: doing}
-		}
-		if !needed {
-			p.dropWork()
-			return nil
-		}
+	if !needed {
+		p.dropWork()
+		return nil
+	}
+	for _, note := range staged.Notes {
+		p.batch.notes = append(p.batch.notes, Note{Message: note})
 	}
 
 	marker := p.cfg.GetMarker(p.work)
@@ -161,7 +157,7 @@ func (p *pass[T]) write(ctx context.Context) error {
 }
 
 // String says what saving the batch saves.
-func (b batch) String() string {
+func (b batch[T]) String() string {
 	switch len(b.applied) {
 	case 0:
 		return "the marker"
@@ -218,7 +214,7 @@ func (p *pass[T]) reload(ctx context.Context, failure *storeError) (landed bool,
 	}
 	p.result.Object = stored
 	p.fresh = true
-	p.unsure = batch{}
+	p.unsure = batch[T]{}
 	switch {
 	case !failure.sent || errors.Is(failure.cause, ErrConflict):
 		return false, nil

@@ -37,6 +37,13 @@ type Step[T any] struct {
 	// time, also on a new object, so it repairs an old manifest that was applied
 	// again. A step cannot be both Effect and Repeatable.
 	Repeatable bool
+	// InMemory marks a step that is never saved. [Registry.View] runs it on a copy each
+	// time, so the stored object stays as its owner wrote it. Use it for any change to a
+	// spec. It cannot also be Effect or Repeatable.
+	//
+	// A released Repeatable step may become InMemory under the same ID. It must then let
+	// the old field win, since its earlier result is still stored.
+	InMemory bool
 }
 
 // StepInfo describes a [Step].
@@ -46,7 +53,7 @@ func (s *Step[T]) info() StepInfo { return StepInfo{s.ID, s.Version, s.Descripti
 
 // Note is a step's message for the object's owner.
 type Note struct {
-	Step, Message string // Step is the ID, or "" for a note about the marker
+	Step, Message string // Step is the ID, or "" for a note about the write
 	Warning       bool
 }
 
@@ -73,7 +80,7 @@ func (n *Notes) add(message string, warning bool) {
 // Wait is returned by a step that is not finished yet. The outcome is
 // [OutcomeWaiting], without an error, and the step starts over next time. A
 // retryAfter that is not positive becomes one second, since to a controller zero
-// means never.
+// means never. The error matches [ErrWaiting].
 func Wait(retryAfter time.Duration, why string) error {
 	if retryAfter <= 0 {
 		retryAfter = time.Second
@@ -87,6 +94,8 @@ type waiting struct {
 }
 
 func (w *waiting) Error() string { return w.why }
+
+func (*waiting) Is(target error) bool { return target == ErrWaiting }
 
 // onlyWaiting returns the soonest wait in err's tree, or nil if anything else is
 // in it: a wait must not hide a failure that it was joined with.

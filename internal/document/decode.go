@@ -39,6 +39,15 @@ func (n Node) Decode(v any) error {
 	return n.decode(p.Elem())
 }
 
+// DecodeExactly is like [Node.Decode], but a key sets only the field of exactly its name.
+// It calls unknown for any other key, and stops at its error.
+func (n Node) DecodeExactly(v any, unknown func(path string, value Node) error) error {
+	if n.src != nil {
+		n.src = &source{name: n.src.name, unknown: unknown}
+	}
+	return n.Decode(v)
+}
+
 func (n Node) decode(v reflect.Value) error {
 	target, kind := v.Addr().Interface(), n.Kind()
 	if node, ok := target.(*Node); ok {
@@ -127,8 +136,14 @@ func (n Node) decodeStruct(v reflect.Value) error {
 	var above Node // the value of the entry before, if that is a field
 	return n.entries(func(e entry) error {
 		i := fieldFor(fields, e.key)
-		if i < 0 {
+		exact := n.src.unknown != nil
+		if i < 0 || exact && fields[i].name != e.key {
 			err := cmp.Or(n.checkUnknownKey(e, fields), n.checkIndentation(e, above))
+			if err == nil && exact {
+				e.value.path = &path{n.path, e.key, -1}
+				e.value.line = e.line
+				err = n.src.unknown(e.value.path.String(), e.value)
+			}
 			above = Node{}
 			return err
 		}

@@ -40,6 +40,8 @@ type Node struct {
 type source struct {
 	name   string
 	fields sync.Map // reflect.Type to []field
+	// unknown is set for [Node.DecodeExactly].
+	unknown func(path string, value Node) error
 }
 
 func (s *source) String() string { return cmp.Or(s.name, "input") }

@@ -61,6 +61,9 @@ func TestMigrationsFindsWhatMemoryHides(t *testing.T) {
 			}
 			return setting("spec", "version")(u)
 		}, `ends without spec.version ("new")`},
+		{"a default changes the value", func(u object) error {
+			return unstructured.SetNestedField(u.Object, map[bool]int64{false: 5, true: 1}[defaulted(u)], "spec", "replicas")
+		}, "it ends with spec.replicas (1), and in memory with spec.replicas (5)"},
 		{"a default blocks the step", func(u object) error {
 			if defaulted(u) {
 				return migrate.Manual("call us")
@@ -83,6 +86,16 @@ func TestMigrationsFindsWhatMemoryHides(t *testing.T) {
 			assert.ErrorContains(t, err, tt.want)
 		})
 	}
+}
+
+func TestMigrationsChecksTheStatus(t *testing.T) {
+	try := func(field string) error {
+		return kubetest.Migrations(t.Context(), cluster(t).API, suiteOf(setting("spec", "image")), func(u object, _ string, _ metav1.Condition) {
+			assert.NoError(t, setting("status", field)(u))
+		})
+	}
+	assert.NoError(t, try("operatorVersion"))
+	assert.ErrorContains(t, try("novel"), `unknown field "status.novel"`)
 }
 
 func TestMigrationsTakesCopiesFromACluster(t *testing.T) {

@@ -1,4 +1,4 @@
-# The Go type in the tests is for v2. It lacks "weight", and the storage version lacks "fresh".
+# The Go type in the tests is for v2. It lacks "weight", and the storage version lacks "fresh" and "limit".
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata: {name: gadgets.test.example.com}
@@ -30,6 +30,20 @@ spec:
               plain: &plain
                 type: array
                 items: {type: object, properties: {port: {type: integer}}}
+              persistence: &disk
+                type: object
+                properties: {enabled: {type: boolean, default: true}, class: {type: string}}
+              storage: *disk
+              net: &net
+                type: object
+                properties: {disableTLS: {type: boolean}, tls: {type: boolean, default: true}, mode: {type: string, default: auto}}
+              pool: &pool
+                type: object
+                properties: {size: {type: integer}, replicas: {type: integer, default: 1}}
+              count: {type: integer}
+              image: {type: string}
+              mounts: *ports
+              env: *ports
   - name: v2
     served: true
     storage: false
@@ -50,3 +64,12 @@ spec:
               listeners: *ports
               grid: {type: array, items: *ports}
               plain: *plain
+              persistence: *disk
+              storage: *disk
+              net: *net
+              pool: *pool
+              count: {type: integer}
+              limit: {type: integer}
+              image: {type: string}
+              mounts: *ports
+              env: *ports

@@ -1,4 +1,4 @@
-# The Go type in the tests lacks "legacy" and "weight", and has "novel", which this lacks.
+# The Go type in the tests lacks "legacy" and "weight", and has "novel" and "unknown", which this lacks.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata: {name: widgets.test.example.com}

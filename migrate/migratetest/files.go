@@ -19,20 +19,20 @@ import (
 // be read names the file and the line.
 //
 // T is filled as by encoding/json, including ",string" fields, arrays, integer or
-// text keys and your own unmarshalers. Field names match in any letter case, an
-// exact match first. Keys that T lacks are ignored, but a file that sets no field
-// at all is an error.
+// text keys and your own unmarshalers. As in Kubernetes, letter case counts. A key that T
+// lacks is an error, as its value would be lost unseen. To allow one, pass its path, such as
+// "spec.legacy" or "spec.ports[*].weight". A file that sets no field at all is an error too.
 //
 // A string field takes a number as it is spelled, so 1.30 stays "1.30". In an
 // unstructured object it is a number, so quote it there.
-func Load[T any](dir string) (map[string]T, error) {
+func Load[T any](dir string, ignoredKeys ...string) (map[string]T, error) {
 	before, _, err := listFiles(dir)
 	if err != nil {
 		return nil, err
 	}
 	objects := map[string]T{}
 	for _, name := range slices.Sorted(maps.Keys(before)) {
-		if objects[name], err = readObject[T](before[name]); err != nil {
+		if objects[name], err = readObject[T](before[name], ignoredKeys); err != nil {
 			return nil, err
 		}
 	}
@@ -77,10 +77,17 @@ func readDocument(path string) (document.Node, error) {
 	return document.One(escapingReader{f}, document.Options{Name: text.Escape(path)})
 }
 
-func readObject[T any](path string) (obj T, err error) {
+var listIndex = regexp.MustCompile(`\[\d+\]`)
+
+func readObject[T any](path string, ignoredKeys []string) (obj T, err error) {
 	n, err := readDocument(path)
 	if err == nil {
-		err = n.Decode(&obj)
+		err = n.DecodeExactly(&obj, func(key string, value document.Node) error {
+			if slices.Contains(ignoredKeys, key) || slices.Contains(ignoredKeys, listIndex.ReplaceAllString(key, "[*]")) {
+				return nil
+			}
+			return value.Errorf("a %T has no such field, and would drop it; correct the key, or list it in Load and Suite.IgnoredKeys", obj)
+		})
 	}
 	if err != nil {
 		return obj, err

@@ -33,11 +33,11 @@ func read(t *testing.T, path ...string) string {
 
 func TestLoad(t *testing.T) {
 	objects, err := migratetest.Load[*Cache](dirOf(t, map[string]string{
-		"v1.2.before.yml": "\ufeff---\r\nNAME: a\r\nversion: 1.30\r\nunknown: 1\r\n",
+		"v1.2.before.yml": "\ufeff---\r\nname: a\r\nversion: 1.30\r\nunknown: 1\r\n",
 		"b.Before.JSON":   `{"name": "b"}`,
 		"._b.before.json": "\x00",
 		"README.md":       "notes",
-	}))
+	}), "unknown")
 	require.NoError(t, err)
 	assert.Equal(t, map[string]*Cache{"v1.2": {Name: "a", Version: "1.30"}, "b": {Name: "b"}}, objects)
 
@@ -45,7 +45,8 @@ func TestLoad(t *testing.T) {
 		"has no file named":     {"a.yaml": "name: a"},
 		"keep one":              {"a.before.yaml": "name: a", "a.before.json": "{}"},
 		"empty input":           {"a.before.yaml": "# nothing"},
-		"sets no field":         {"a.before.yaml": "kind: Other"},
+		"sets no field":         {"a.before.yaml": "{}"},
+		"a.before.yaml:1: NAME": {"a.before.yaml": "NAME: a"},
 		"a.before.yaml:2: size": {"a.before.yaml": "name: a\nsize: many"},
 		"a.before.yaml:3":       {"a.before.yaml": "name: a\n---\nname: b"},
 	} {
@@ -112,7 +113,7 @@ func TestFrozen(t *testing.T) {
 		"late, allowed": {change: func(o *operator) { o.add(late); o.cfg.AllowOutOfOrder = true },
 			adds: `  - {version: "1.2.0", id: "late"}`},
 		"late, repeatable": {change: func(o *operator) { o.add(late); o.steps[3].Repeatable = true },
-			adds: `  - {version: "1.2.0", id: "late"}`},
+			adds: `  - {version: "1.2.0", id: "late", kind: Repeatable}`},
 		"new release": {release: "1.3.0", adds: `through: "1.3.0"`},
 		"candidate, with retired steps": {release: "1.3.0-rc.1", adds: `  - {version: "1.3.0", id: "a: \"b\"\n"}`, change: func(o *operator) {
 			o.steps, o.cfg.Oldest = []step{{ID: "a: \"b\"\n", Version: "1.3.0", Up: late.Up}}, "1.2.0"
@@ -137,9 +138,14 @@ func TestFrozen(t *testing.T) {
 			}
 			assert.Contains(t, read(t, file), tt.adds)
 			_, locked, _ := strings.Cut(pinned, "\nsteps:")
-			assert.Contains(t, read(t, file), locked)
+			assert.Contains(t, withKinds(read(t, file)), withKinds(locked))
 		})
 	}
+}
+
+// withKinds returns the pinned lock file as it is written today. It was released without kinds.
+func withKinds(lock string) string {
+	return strings.Replace(lock, `"qualify-image"}`, `"qualify-image", kind: Repeatable}`, 1)
 }
 
 func TestFrozenWritesThePinnedFormat(t *testing.T) {
@@ -147,7 +153,7 @@ func TestFrozenWritesThePinnedFormat(t *testing.T) {
 	expect(t, s.Frozen(file), migratetest.ErrStale, "is missing", "Suite.Update")
 	s.Update = true
 	require.NoError(t, s.Frozen(file))
-	assert.Equal(t, read(t, "testdata/steps.lock"), read(t, file))
+	assert.Equal(t, withKinds(read(t, "testdata/steps.lock")), read(t, file))
 
 	s.Releases = []string{"1.1.0"}
 	expect(t, s.Frozen(file), migratetest.ErrInvalid, "covers release 1.2.0, but Suite.Releases ends at 1.1.0")

@@ -14,8 +14,11 @@ import (
 
 // Frozen checks, against a lock file kept in version control, that no released
 // step was renamed, moved, reordered, inserted late, or removed while above
-// [migrate.Config.Oldest]. A repeatable step may be inserted late, and so may any
+// [migrate.Config.Oldest]. A Repeatable or InMemory step may be inserted late, and so may any
 // step under AllowOutOfOrder.
+//
+// A Repeatable step may become InMemory, and no step changes its kind otherwise. An InMemory
+// step may be removed only once Oldest has reached a later, saved one, which must make the same move.
 //
 // The file must cover the highest of [Suite.Releases]. With [Suite.Update],
 // Frozen creates or extends it, but never while there is a violation or the file
@@ -57,7 +60,7 @@ func (s Suite[T]) Frozen(file string) error {
 		return refuse.In(errors.Join(errs...), "%s", name)
 	}
 	switch {
-	case next.through.Equal(old.through) && len(next.steps) == len(old.steps):
+	case next.through.Equal(old.through) && len(next.steps) == len(old.steps) && len(next.inMemory()) == len(old.inMemory()):
 		return nil
 	case s.Update:
 		return writeFile(file, next.String())
@@ -75,14 +78,21 @@ func altered[T any](l lock, r *migrate.Registry[T]) []error {
 	}
 	var errs []error
 	last := -1
-	for _, s := range l.steps {
+	for n, s := range l.steps {
+		savedLater := func(later lockedStep) bool { return later.Kind == "" && later.Version.Compare(oldest) <= 0 }
 		switch i, ok := position[s.ID]; {
+		case !ok && s.Kind == kindInMemory && !slices.ContainsFunc(l.steps[n+1:], savedLater):
+			errs = append(errs, refuse.With(ErrViolation, "released step %q of %s is InMemory, so stored objects still need it; "+
+				"restore it, until a saved step with a new ID has made the same move and Config.Oldest has reached that", s.ID, s.Version))
 		case !ok && s.Version.Compare(oldest) <= 0:
 		case !ok:
 			errs = append(errs, refuse.With(ErrViolation, "released step %q of %s was renamed or removed; "+
 				"restore it, or raise Config.Oldest to %s", s.ID, s.Version, s.Version))
 		case !checked(steps[i].Version).Equal(s.Version):
 			errs = append(errs, refuse.With(ErrViolation, "released step %q was moved from %s to %s; move it back", s.ID, s.Version, steps[i].Version))
+		case l.recordsKinds() && kindOf(steps[i]) != s.Kind && (s.Kind != kindRepeatable || !steps[i].InMemory):
+			errs = append(errs, refuse.With(ErrViolation, "released step %q of %s has changed its kind, which only a Repeatable one may, to InMemory; "+
+				"restore it, and add a step with a new ID", s.ID, s.Version))
 		case i < last:
 			errs = append(errs, refuse.With(ErrViolation, "released step %q of %s now runs before %q; restore their order", s.ID, s.Version, steps[last].ID))
 		default:
@@ -107,7 +117,7 @@ func inserted[T any](l lock, r *migrate.Registry[T]) []error {
 		switch was, ok := locked[s.ID]; {
 		case ok && was.Version.Equal(checked(s.Version)):
 			following = was
-		case ok, s.Repeatable:
+		case ok, s.Repeatable, s.InMemory:
 		case checked(s.Version).Compare(l.through) <= 0:
 			errs = append(errs, refuse.With(ErrViolation, "step %q of %s was inserted late or renamed, as %s shipped without it; "+
 				"give it a version above %s, or restore its ID", s.ID, s.Version, l.through, l.through))
@@ -130,7 +140,7 @@ func extend[T any](next *lock, old lock, steps []migrate.Step[T]) {
 	present := map[string]bool{}
 	for _, s := range steps {
 		if v := checked(s.Version); shipsIn(next.through, v) {
-			shipped, present[s.ID] = append(shipped, lockedStep{s.ID, v}), true
+			shipped, present[s.ID] = append(shipped, lockedStep{s.ID, v, kindOf(s)}), true
 		}
 	}
 	removed := slices.DeleteFunc(slices.Clone(old.steps), func(s lockedStep) bool { return present[s.ID] })

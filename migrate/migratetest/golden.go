@@ -22,9 +22,9 @@ const howToUpdate = "run the test with Suite.Update set, and review the change"
 // NAME.after.yaml, .yml or .json. It reports every file that differs, and does
 // not use [Suite.Objects].
 //
-// Both sides are read as a T and compared as JSON shows them, so comments, key
-// order and quoting do not matter. The letter case of a key does, where it differs
-// between the two files: the migrated object must spell it as the after file does.
+// An after file holds the view. Both sides are read as a T and compared as JSON shows them,
+// so comments, key order and quoting do not matter. A key that T would drop fails in either
+// file, as it could hide a lost value, unless it is in [Suite.IgnoredKeys].
 //
 // With [Suite.Update], Golden writes the after
 // files that are missing, unreadable or different, and leaves the others alone.
@@ -54,7 +54,7 @@ func (s Suite[T]) Golden(dir string) error {
 
 // golden checks one pair of files. If after is "", it belongs at the usual path.
 func (s Suite[T]) golden(before, after, usual string) error {
-	obj, err := readObject[T](before)
+	obj, err := readObject[T](before, s.IgnoredKeys)
 	if err != nil {
 		return err
 	}
@@ -75,7 +75,7 @@ func (s Suite[T]) golden(before, after, usual string) error {
 
 	mismatch := refuse.With(ErrStale, "%s is missing; to write it, %s", text.Escape(usual), howToUpdate)
 	if after != "" {
-		mismatch = matchGolden(before, after, got)
+		mismatch = s.matchGolden(after, got)
 	}
 	if mismatch == nil {
 		return nil
@@ -104,8 +104,8 @@ func reread[T any](name string, migrated T) (T, error) {
 	return obj, err
 }
 
-func matchGolden[T any](before, after string, got T) error {
-	want, err := readObject[T](after)
+func (s Suite[T]) matchGolden(after string, got T) error {
+	want, err := readObject[T](after, s.IgnoredKeys)
 	if err != nil {
 		return err
 	}
@@ -117,21 +117,6 @@ func matchGolden[T any](before, after string, got T) error {
 	if a != b {
 		return refuse.With(ErrStale, "%s (-) differs from the migrated object (+); if the object is right, %s\n%s",
 			text.Escape(after), howToUpdate, strings.TrimSuffix(textDiff(a, b), "\n"))
-	}
-	return matchSpelling(before, after, b)
-}
-
-// matchSpelling checks the letter case of keys in a migrated object, given as YAML.
-func matchSpelling(before, after, migrated string) error {
-	was, errBefore := readDocument(before)
-	want, errAfter := readDocument(after)
-	got, errMigrated := document.One(strings.NewReader(migrated), document.Options{})
-	if err := errors.Join(errBefore, errAfter, errMigrated); err != nil {
-		return err
-	}
-	if missed := missedRenames("", was, want, got); len(missed) > 0 {
-		return refuse.With(ErrStale, "%s changes the letter case of a key, but in the migrated object %s; if the object is right, %s",
-			text.Escape(after), text.List(missed), howToUpdate)
 	}
 	return nil
 }

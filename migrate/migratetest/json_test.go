@@ -61,23 +61,23 @@ type everything struct {
 	Bool   bool    `json:"bool,string"`
 	String string  `json:"string,string"`
 
-	ByInt  map[int8]string
-	ByUint map[uint]bool
-	ByAddr map[netip.Addr]int
-	ByText map[upper]int
+	ByInt  map[int8]string    `json:"byInt"`
+	ByUint map[uint]bool      `json:"byUint"`
+	ByAddr map[netip.Addr]int `json:"byAddr"`
+	ByText map[upper]int      `json:"byText"`
 
-	Pair   [2]int
-	Grid   [2][1]*string
-	Digest [2]byte
-	Bytes  []byte
-	Small  float32
+	Pair   [2]int        `json:"pair"`
+	Grid   [2][1]*string `json:"grid"`
+	Digest [2]byte       `json:"digest"`
+	Bytes  []byte        `json:"bytes"`
+	Small  float32       `json:"small"`
 
-	Number json.Number
-	Raw    json.RawMessage
-	RawPtr *json.RawMessage
-	Big    *big.Int
-	Time   time.Time
-	Phase  phase
+	Number json.Number      `json:"number"`
+	Raw    json.RawMessage  `json:"raw"`
+	RawPtr *json.RawMessage `json:"rawPtr"`
+	Big    *big.Int         `json:"big"`
+	Time   time.Time        `json:"time"`
+	Phase  phase            `json:"phase"`
 
 	Dash    int `json:"-,"` //nolint:staticcheck // The name is "-".
 	Skipped int `json:"-"`
@@ -111,9 +111,9 @@ func TestLoadAgreesWithEncodingJSON(t *testing.T) {
 		`"number":1.30`, `"number":12345678901234567890123`, `"number":"7"`, `"number":"x"`, `"number":true`,
 		`"raw":{"a":[1.30,"x"]}`, `"raw":"x"`, `"raw":null`, `"rawPtr":null`, `"rawPtr":1`,
 		`"big":12345678901234567890123`, `"time":"2020-01-02T03:04:05Z"`, `"time":null`, `"time":"x"`, `"phase":"info"`, `"phase":2`,
-		`"-":1`, `"skipped":1`, `"badTag":1`, `"a\\b":1`,
-		`"podCidr":1`, `"podCIDR":2`, `"podCidr":1,"podCIDR":2`, `"PODCIDR":3`,
-		`"near":1`, `"far":1`, `"tie":1`, `"won":1`, `"shown":1`, `"named":{"inner":1}`, `"named":null`, `"inner":1`, `"lost":1`,
+		`"-":1`, `"BadTag":1`,
+		`"podCidr":1`, `"podCIDR":2`, `"podCidr":1,"podCIDR":2`,
+		`"Near":1`, `"Far":1`, `"Won":1`, `"Shown":1`, `"named":{"Inner":1}`, `"named":null`, `"Lost":1`,
 	} {
 		text := `{"name":"a",` + fields + `}`
 		var want everything
@@ -128,6 +128,13 @@ func TestLoadAgreesWithEncodingJSON(t *testing.T) {
 				assert.Equal(t, want, got, fields)
 			}
 		}
+	}
+}
+
+func TestLoadRefusesWhatEncodingJSONWouldDrop(t *testing.T) {
+	for _, key := range []string{"Skipped", "PODCIDR", "Tie", "Inner", "near"} {
+		_, err := loadOne(t, "yaml", "name: a\n"+key+": 1")
+		assert.ErrorContains(t, err, "a.before.yaml:2: "+key+": a migratetest_test.everything has no such field")
 	}
 }
 

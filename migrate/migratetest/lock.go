@@ -2,9 +2,11 @@ package migratetest
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/upgradekit/upgradekit/internal/document"
+	"github.com/upgradekit/upgradekit/migrate"
 	"github.com/upgradekit/upgradekit/semverx"
 )
 
@@ -19,6 +21,31 @@ type lock struct {
 type lockedStep struct {
 	ID      string
 	Version semverx.Version
+	Kind    string // "" for a step that runs once, or in a file that records no kinds
+}
+
+const (
+	kindRepeatable = "Repeatable"
+	kindInMemory   = "InMemory"
+)
+
+func kindOf[T any](s migrate.Step[T]) string {
+	switch {
+	case s.Repeatable:
+		return kindRepeatable
+	case s.InMemory:
+		return kindInMemory
+	}
+	return ""
+}
+
+// recordsKinds is false for a file from before there were kinds. One whose steps all run once looks the same.
+func (l lock) recordsKinds() bool {
+	return slices.ContainsFunc(l.steps, func(s lockedStep) bool { return s.Kind != "" })
+}
+
+func (l lock) inMemory() []lockedStep {
+	return slices.DeleteFunc(slices.Clone(l.steps), func(s lockedStep) bool { return s.Kind != kindInMemory })
 }
 
 // String returns the file: YAML with one line a step, so that a review shows
@@ -31,7 +58,11 @@ func (l lock) String() string {
 		out.WriteString(" []")
 	}
 	for _, s := range l.steps {
-		fmt.Fprintf(&out, "\n  - {version: %q, id: %q}", s.Version.String(), s.ID)
+		fmt.Fprintf(&out, "\n  - {version: %q, id: %q", s.Version.String(), s.ID)
+		if s.Kind != "" {
+			out.WriteString(", kind: " + s.Kind)
+		}
+		out.WriteString("}")
 	}
 	return out.String() + "\n"
 }
@@ -71,6 +102,8 @@ func decodeLock(n document.Node) (lock, error) {
 			return lock{}, err
 		case s.ID == "" || s.Version.IsZero():
 			return lock{}, item.Errorf("want an id and a version")
+		case s.Kind != "" && s.Kind != kindRepeatable && s.Kind != kindInMemory:
+			return lock{}, item.Errorf("step %q has the kind %q, want %s, %s or none", s.ID, s.Kind, kindRepeatable, kindInMemory)
 		case seen[s.ID]:
 			return lock{}, item.Errorf("step %q is listed twice", s.ID)
 		case !mayList(l.through, s.Version):

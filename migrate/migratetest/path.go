@@ -1,6 +1,7 @@
 package migratetest
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -15,6 +16,9 @@ import (
 //
 // An earlier release is today's registry with that release as its target. If the
 // jump needs a person, every path must too, and nothing else is compared.
+//
+// It also checks that migrating an object, and migrating its view, end in the same view. A
+// saved step sees the stored object, so one that reads a new field must repeat the move.
 func (s Suite[T]) EveryPath() error {
 	r, _, err := s.setup()
 	if err != nil {
@@ -34,13 +38,39 @@ func (s Suite[T]) EveryPath() error {
 		if err != nil {
 			return err
 		}
-		proved = proved || len(whole.stops) > 0
-		return s.travel(ref, whole)
+		proved = proved || len(whole.stops) > 0 || slices.ContainsFunc(ref.steps, isInMemory)
+		if err := s.travel(ref, whole); err != nil {
+			return err
+		}
+		return s.fromView(ref)
 	})
 	if err == nil && !proved {
 		return refuse.With(ErrInvalid, "no release lies between an object's version and the target %s; add an older object or a release", r.Config().Target)
 	}
 	return err
+}
+
+// fromView checks that ref's object ends as it did there if its owner had written the new fields.
+func (s Suite[T]) fromView(ref *trial[T]) error {
+	if !slices.ContainsFunc(ref.steps, isInMemory) || ref.blocked != nil {
+		return nil
+	}
+	r, _, err := s.setup()
+	if err != nil {
+		return err
+	}
+	view, _, err := r.View(context.Background(), ref.start)
+	if err != nil {
+		return nil // A saved step has mended that, as ref shows.
+	}
+	t, err := s.try(view, jump[T]())
+	if err != nil {
+		return err
+	}
+	if diff := t.diff(ref.end, t.end); diff != "" {
+		return s.blame(t, refuse.With(ErrViolation, "migrating it (-) and migrating its view (+) end in different views%s", diff))
+	}
+	return nil
 }
 
 // smallestFailure tries each stop alone and then all together. If only that

@@ -22,7 +22,7 @@ type World func() string
 // ends in [migrate.ErrManual] is taken at its last checkpoint, and any other
 // error fails the check.
 //
-// Objects are compared with the registry's Equal, and worlds as text. A failure
+// An object ends as its view, after the InMemory steps. Objects are compared with the registry's Equal, and worlds as text. A failure
 // shows the smallest object, with the shortest path or the earliest write. A
 // difference that JSON hides, such as an unexported field or nil against empty, is
 // shown by its Go path.
@@ -43,6 +43,8 @@ type Suite[T any] struct {
 	// Setup returns a new registry whose effects act on a new world. It is called
 	// for every trial. The World may be nil if no step is an effect.
 	Setup func() (*migrate.Registry[T], World, error)
+	// IgnoredKeys is for [Suite.Golden], as in [Load].
+	IgnoredKeys []string
 	// Update lets [Suite.Golden] and [Suite.Frozen] write their files.
 	Update bool
 }

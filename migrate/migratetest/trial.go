@@ -6,7 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/upgradekit/upgradekit/internal/refuse"
@@ -65,9 +65,38 @@ func (s Suite[T]) try(obj T, sc scenario[T]) (*trial[T], error) {
 	}
 	t := &trial[T]{start: obj, scenario: sc, cfg: r.Config(), steps: r.Steps(), world: world, store: NewStore(r.Config(), obj)}
 	t.failure = sc.play(t)
-	t.end = state[T]{t.store.Object(), t.world(), cmp.Or(t.failure, t.blocked)}
+	end := t.store.Object()
+	if t.failure == nil && t.blocked == nil {
+		end = t.view(end)
+	}
+	t.end = state[T]{end, t.world(), cmp.Or(t.failure, t.blocked)}
 	return t, nil
 }
+
+// view returns obj as the operator reads it, or as it is if that is refused.
+func (t *trial[T]) view(obj T) T {
+	if !slices.ContainsFunc(t.steps, isInMemory) {
+		return obj
+	}
+	t.around = nil
+	r, err := t.registry(t.cfg.Target)
+	if err != nil {
+		t.failure = err
+		return obj
+	}
+	view, _, err := r.View(context.Background(), obj)
+	switch {
+	case err == nil:
+		return view
+	case errors.Is(err, migrate.ErrManual):
+		t.blocked = err
+	default:
+		t.failure = refuse.With(ErrViolation, "making the view: %w", err)
+	}
+	return obj
+}
+
+func isInMemory[T any](step migrate.Step[T]) bool { return step.InMemory }
 
 // registry returns the registry as a release had it. The later steps can stay,
 // as they never run.
@@ -195,11 +224,7 @@ func ending(err error) string {
 	return outcome(err) + ": " + text.Escape(err.Error())
 }
 
-// isWait reports whether err is from [migrate.Wait], which has no sentinel.
-func isWait(err error) bool {
-	target := reflect.New(reflect.TypeOf(migrate.Wait(0, "")))
-	return errors.As(err, target.Interface())
-}
+func isWait(err error) bool { return errors.Is(err, migrate.ErrWaiting) }
 
 // textDiff does not remark on a missing last newline, unless that is the
 // difference.

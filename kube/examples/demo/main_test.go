@@ -86,7 +86,7 @@ func play(t *testing.T, withController bool, interruptAt string) (string, error)
 	return strings.Join(strings.Fields(out.String()), " "), runErr
 }
 
-const migrated = "orders 1.3.0 True (Current) replicas=5 image=registry.example.com/kv:3.4 " +
+const migrated = "orders 1.3.0 True (Current) size=5 version=3.4 " +
 	"archive 1.0.0 False (Manual) size=3 version=3.2 args=[--storage=v2]"
 
 const dropped = "The CRD serves [v1], and objects may be stored as [v1]."
@@ -101,7 +101,7 @@ func TestDemo(t *testing.T) {
 		migrated,
 		"convert the data to v3",
 		"The template of orders has 10Gi, and its claims have [10Gi 10Gi 10Gi 10Gi 10Gi].",
-		"shop/orders would change steps: size-to-replicas",
+		"shop/orders would change steps: refuse-v2-storage",
 		"shop/archive would be refused Manual:",
 		dropped,
 		"The template of orders has 20Gi, and its claims have [20Gi 20Gi 20Gi 20Gi 20Gi]. 0 of 8 pods were restarted",

@@ -78,7 +78,7 @@ func (s *story) createOld(ctx context.Context) (err error) {
 }
 
 func (s *story) migrate(ctx context.Context) error {
-	fmt.Fprintf(s.out, "\n3. Operator %s starts, and migrates the one that needs no person\n\n", migrations.Version)
+	fmt.Fprintf(s.out, "\n3. Operator %s starts, and migrates the one that needs no person. Its spec stays as its owner wrote it\n\n", migrations.Version)
 	settled := kube.ConditionMigrated
 	if s.hasPods {
 		settled = kube.ConditionRolledOut
@@ -109,7 +109,11 @@ func (s *story) roll(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		err = s.Edit(ctx, s.orders, func() { s.orders.Spec.Image, s.orders.Spec.MaxUnavailable = sandbox.Repository+scene.tag, scene.budget })
+		err = s.Edit(ctx, s.orders, func() {
+			s.orders.Spec.Version = ""
+			s.orders.Spec.Image = sandbox.Repository + scene.tag
+			s.orders.Spec.MaxUnavailable = scene.budget
+		})
 		if err == nil {
 			err = s.await(ctx, s.orders, scene.until)
 		}
@@ -156,12 +160,9 @@ func (s *story) printEnsembles() error {
 	table := tabwriter.NewWriter(s.out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "   NAME\tOPERATOR\tMIGRATED\tSPEC")
 	for _, e := range []*api.Ensemble{s.orders, s.archive} {
-		migrated, spec := "-", fmt.Sprintf("replicas=%d image=%s", e.Spec.Replicas, e.Spec.Image)
+		migrated, spec := "-", fmt.Sprintf("size=%d version=%s", e.Spec.Size, e.Spec.Version)
 		if c := meta.FindStatusCondition(e.Status.Conditions, kube.ConditionMigrated); c != nil {
 			migrated = fmt.Sprintf("%s (%s)", c.Status, c.Reason)
-		}
-		if e.Spec.Version != "" {
-			spec = fmt.Sprintf("size=%d version=%s", e.Spec.Size, e.Spec.Version)
 		}
 		if len(e.Spec.Args) > 0 {
 			spec += fmt.Sprint(" args=", e.Spec.Args)

@@ -13,6 +13,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/upgradekit/upgradekit"
 	"github.com/upgradekit/upgradekit/kube"
 )
 
@@ -55,8 +56,13 @@ func (r *CacheReconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl
 	if proceed, result, err := r.migrator.Reconcile(ctx, cache); !proceed {
 		return result, err
 	}
+	view, err := r.migrator.View(ctx, cache)
+	if err != nil {
+		refused := metav1.Condition{Type: kube.ConditionRolledOut, Status: metav1.ConditionFalse, Reason: upgradekit.Reason(err), Message: err.Error()}
+		return ctrl.Result{}, r.report(ctx, cache, refused) // An edit brings another reconcile.
+	}
 
-	set, err := r.applyStatefulSet(ctx, cache)
+	set, err := r.applyStatefulSet(ctx, view)
 	if err != nil {
 		return ctrl.Result{}, err
 	}

@@ -117,8 +117,8 @@ func TestAdoptionAndRollout(t *testing.T) {
 
 	adopted := during(func() { startOperator(t, cluster) }, done)
 	assert.Empty(t, adopted.Deleted)
-	assert.Equal(t, CacheSpec{Image: "cache:1", Replicas: 5}, cache.Spec)
-	assert.JSONEq(t, `{"version":"1.1.0","steps":["size-to-replicas"]}`, cache.Annotations["example.com/migrated"])
+	assert.Equal(t, CacheSpec{Image: "cache:1", Size: 5}, cache.Spec)
+	assert.JSONEq(t, `{"version":"1.1.0","steps":[]}`, cache.Annotations["example.com/migrated"])
 
 	rolled := during(setImage("cache:2"), done)
 	assert.Len(t, rolled.Deleted, 5)

@@ -28,9 +28,12 @@ func setStatus(c *Cache, version string, migrated metav1.Condition) {
 }
 
 var sizeToReplicas = migrate.Step[*Cache]{
-	ID: "size-to-replicas", Version: "1.1.0", Repeatable: true,
+	ID: "size-to-replicas", Version: "1.1.0", InMemory: true,
 	When: func(c *Cache) bool { return c.Spec.Size != 0 },
 	Up: func(_ context.Context, c *Cache, notes *migrate.Notes) error {
+		if c.Spec.Replicas != 0 && c.Spec.Replicas != c.Spec.Size {
+			return migrate.Manual("size and replicas disagree; remove size")
+		}
 		c.Spec.Replicas = c.Spec.Size
 		c.Spec.Size = 0
 		notes.Warnf("size is now called replicas")

@@ -42,7 +42,7 @@ func TestMigrationsOnAServer(t *testing.T) {
 	cluster, err := kubetest.Start(t.Context(), kubetest.Options{CRDs: []string{"crd.yaml"}})
 	require.NoError(t, err)
 	defer func() { require.NoError(t, cluster.Stop()) }()
-	require.NoError(t, kubetest.Migrations(t.Context(), cluster.API, suite(t)))
+	require.NoError(t, kubetest.Migrations(t.Context(), cluster.API, suite(t), setStatus))
 }
 
 func TestPolicy(t *testing.T) {

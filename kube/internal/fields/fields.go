@@ -75,13 +75,13 @@ func itemPath(path string, i int) string { return fmt.Sprintf("%s[%d]", path, i)
 
 func sortedKeys(obj Object) []string { return slices.Sorted(maps.Keys(obj)) }
 
-// isEmpty reports whether v holds only nulls and zero values. Go types and the
+// IsEmpty reports whether v holds only nulls and zero values. Go types and the
 // server both leave those out at will.
-func isEmpty(v any) bool {
+func IsEmpty(v any) bool {
 	switch v := v.(type) {
 	case Object:
 		for _, field := range v {
-			if !isEmpty(field) {
+			if !IsEmpty(field) {
 				return false
 			}
 		}

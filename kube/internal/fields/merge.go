@@ -176,42 +176,35 @@ func (m *merger) remove(r removal) {
 	}
 }
 
-// strand reports what a removed value hides. For a list item that includes the
-// zeros that the type omits: without them, the rest of it may get defaults.
+// strand reports the data that a removed value hides.
 func (m *merger) strand(r removal) {
-	isData := func(key string, value any) bool { return r.item || m.isData(key, value) }
-	if f, found := hidden(r.path, r.stored, r.known, isData); found {
-		m.result.Stranded = append(m.result.Stranded, f)
-	}
+	m.result.Stranded = appendHidden(m.result.Stranded, r.path, r.stored, r.known, m.isData)
 }
 
 // isData reports whether a hidden field is more than a zero that the type omits.
 func (m *merger) isData(key string, value any) bool {
-	return !isEmpty(value) || m.goType.Lacks != nil && m.goType.Lacks(key)
+	return !IsEmpty(value) || m.goType.Lacks != nil && m.goType.Lacks(key)
 }
 
-// hidden returns the first field of stored that known lacks, among those that count.
-func hidden(path string, stored, known any, counts func(key string, value any) bool) (Field, bool) {
+// appendHidden appends the fields of stored that known lacks, among those that count.
+func appendHidden(found []Field, path string, stored, known any, counts func(key string, value any) bool) []Field {
 	switch stored := stored.(type) {
 	case Object:
 		known, _ := known.(Object)
 		for _, key := range sortedKeys(stored) {
 			if _, seen := known[key]; !seen && counts(key, stored[key]) {
-				return Field{keyPath(path, key), stored[key]}, true
-			}
-			if f, found := hidden(keyPath(path, key), stored[key], known[key], counts); found {
-				return f, true
+				found = append(found, Field{keyPath(path, key), stored[key]})
+			} else {
+				found = appendHidden(found, keyPath(path, key), stored[key], known[key], counts)
 			}
 		}
 	case []any:
 		known, _ := known.([]any)
 		for i := range min(len(stored), len(known)) {
-			if f, found := hidden(itemPath(path, i), stored[i], known[i], counts); found {
-				return f, true
-			}
+			found = appendHidden(found, itemPath(path, i), stored[i], known[i], counts)
 		}
 	}
-	return Field{}, false
+	return found
 }
 
 func isContainer(v any) bool {

@@ -44,8 +44,8 @@ func (m *merger) followMoves() {
 	for _, e := range m.edits {
 		// Its old value has left if it is empty now, holds a removed value or was swapped.
 		swapped := edited[[2]string{text(e.wanted), text(e.known)}]
-		left := isEmpty(e.wanted) || sources[text(e.wanted)] != nil || swapped
-		if left && hides(e) && !isEmpty(e.known) && added.containers[text(e.known)] != nil {
+		left := IsEmpty(e.wanted) || sources[text(e.wanted)] != nil || swapped
+		if left && hides(e) && !IsEmpty(e.known) && added.containers[text(e.known)] != nil {
 			moved(e.removal)
 			vacated = append(vacated, e)
 		}
@@ -61,7 +61,7 @@ func (m *merger) followMoves() {
 	newObject := slices.ContainsFunc(m.added, func(f Field) bool {
 		return !isMetadata(f.Path) && hasNewObject(f.Path, f.Value, explained)
 	}) || slices.ContainsFunc(m.edits, func(e edit) bool {
-		return !isMetadata(e.path) && isEmpty(e.known) && !explained[e.path]
+		return !isMetadata(e.path) && IsEmpty(e.known) && !explained[e.path]
 	})
 	for _, r := range rest {
 		// A step that rebuilds a value makes a new object of it, or spreads its scalars.
@@ -81,7 +81,7 @@ func isMetadata(path string) bool { return strings.HasPrefix(path, "metadata") }
 
 func (a additions) index(path string, v any) {
 	if !isContainer(v) {
-		a.scalars[text(v)] = !isEmpty(v)
+		a.scalars[text(v)] = !IsEmpty(v)
 		return
 	}
 	key := text(v)
@@ -98,7 +98,7 @@ func (a additions) match(r removal, moved func(removal)) removal {
 			return stored
 		}
 		// Empty values are all alike, so an equal one is no sign of a move.
-		if !isEmpty(known) && a.containers[text(known)] != nil {
+		if !IsEmpty(known) && a.containers[text(known)] != nil {
 			moved(removal{path: path, stored: stored, known: known})
 			return known
 		}
@@ -149,9 +149,7 @@ func (m *merger) move(sources []removal, destinations []Field) {
 		return
 	}
 	for _, to := range destinations {
-		if f, found := hidden(to.Path, first.stored, first.known, m.isData); found {
-			m.result.Moved = append(m.result.Moved, f)
-		}
+		m.result.Moved = appendHidden(m.result.Moved, to.Path, first.stored, first.known, m.isData)
 		m.overlay(to.Value, runtime.DeepCopyJSONValue(first.stored))
 	}
 }

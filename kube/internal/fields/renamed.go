@@ -32,6 +32,19 @@ func Renamed(a, b Object) []Rename {
 	return renames
 }
 
+// WithoutOverwritten returns a without the values that b has others for, so that [Renamed]
+// also finds a move onto a field that was set.
+func WithoutOverwritten(a, b Object) Object {
+	for _, d := range Differences(a, b) {
+		keys := d.Path.Keys()
+		whole := d.Path[:len(keys)]
+		if whole.Get(a) != nil && whole.Get(b) != nil {
+			a = whole.Set(a, nil)
+		}
+	}
+	return a
+}
+
 // keyed is the place of a value, and its text.
 type keyed struct {
 	keys []string

@@ -6,16 +6,15 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
+	"github.com/upgradekit/upgradekit/kube/internal/fields"
 	"github.com/upgradekit/upgradekit/migrate"
 )
 
 // Manager is the field manager of this library's writes.
 const Manager = "upgradekit"
-
-// HasApplier reports whether someone uses server-side apply on obj.
-func HasApplier(obj metav1.Object) bool { return slices.ContainsFunc(obj.GetManagedFields(), applies) }
 
 func applies(e metav1.ManagedFieldsEntry) bool {
 	return e.Operation == metav1.ManagedFieldsOperationApply && e.Subresource == ""
@@ -81,40 +80,41 @@ func IsMarker(text string) bool {
 	return err == nil
 }
 
-// WithoutOurs returns obj's managedFields, in which ours own only markers, and what else they owned.
-func WithoutOurs(obj metav1.Object) (entries []metav1.ManagedFieldsEntry, given *fieldpath.Set) {
-	given = fieldpath.NewSet()
+// Owners reports who owns the field at keys, or something in it.
+func Owners(obj metav1.Object, keys ...string) (we, others bool) {
 	for _, e := range obj.GetManagedFields() {
-		if !isOurs(e) {
-			entries = append(entries, e)
-			continue
-		}
-		markers := fieldpath.NewSet(pathOf("metadata", "annotations"))
-		for key, value := range obj.GetAnnotations() {
-			if IsMarker(value) {
-				markers.Insert(pathOf("metadata", "annotations", key))
-			}
-		}
-		owned := setOf(e)
-		given = given.Union(owned.Difference(markers))
-		if kept := owned.Intersection(markers); !kept.Empty() {
-			entries = append(entries, withSet(e, kept))
+		if owned := setOf(e); owned.Has(pathOf(keys...)) || !within(owned, keys...).Empty() {
+			we = we || isOurs(e)
+			others = others || !isOurs(e)
 		}
 	}
-	return entries, given
+	return we, others
 }
 
-// OthersOwn reports whether other managers own something in each top-level field that has
-// some of those. If not, the owner may well apply: the server forgets a manager once a step
-// has moved the last of its fields.
-func OthersOwn(obj metav1.Object, those *fieldpath.Set) bool {
-	rest := those.RecursiveDifference(fieldpath.NewSet(pathOf("metadata"))) // Most objects are created without an owner there.
+// OwnsAbsent reports whether someone owns a field that the object lacks. The server works
+// out the owners before its webhooks run, so this is how a field that they drop shows.
+func OwnsAbsent(obj *unstructured.Unstructured) (found bool) {
 	for _, e := range obj.GetManagedFields() {
-		if !isOurs(e) {
-			setOf(e).Iterate(func(path fieldpath.Path) { rest = rest.RecursiveDifference(fieldpath.NewSet(path[:1])) })
+		setOf(e).Iterate(func(path fieldpath.Path) { found = found || valueAt(obj.Object, path) == nil })
+	}
+	return found
+}
+
+// valueAt returns nil if there is none. For an item of a set it returns the set.
+func valueAt(v any, path fieldpath.Path) any {
+	for _, element := range path {
+		switch object, _ := v.(fields.Object); {
+		case element.FieldName != nil:
+			v = object[*element.FieldName]
+		case element.Key != nil:
+			item := itemWithKey(v, *element.Key)
+			if item == nil {
+				return nil
+			}
+			v = item
 		}
 	}
-	return rest.Empty()
+	return v
 }
 
 // TemplateEditors returns the field managers that own more of a StatefulSet's pod template

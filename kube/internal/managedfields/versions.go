@@ -22,7 +22,7 @@ func MoveToVersion(obj *unstructured.Unstructured, views []*unstructured.Unstruc
 	for _, e := range obj.GetManagedFields() {
 		for _, view := range views {
 			if view.GetAPIVersion() == e.APIVersion {
-				e = withSet(e, followRenames(setOf(e), fields.WithoutMetadata(view), fields.WithoutMetadata(obj)))
+				e = withSet(e, followRenames(setOf(e), fields.WithoutMetadata(view.Object), fields.WithoutMetadata(obj.Object)))
 			}
 		}
 		e.APIVersion = obj.GetAPIVersion()

@@ -8,6 +8,7 @@ import (
 
 	"github.com/upgradekit/upgradekit/kube/internal/apiclient"
 	"github.com/upgradekit/upgradekit/kube/internal/fields"
+	"github.com/upgradekit/upgradekit/migrate"
 )
 
 // DryStore is a store whose commits are dry runs. The server never gets a checkpoint,
@@ -37,26 +38,25 @@ func (s *DryStore[T]) Reload(ctx context.Context, obj T) (T, error) {
 	return apiclient.Clone(s.latest), nil
 }
 
-// DryRun implements the method of a migrate.DryRunner.
-func (s *DryStore[T]) DryRun(ctx context.Context, _, after T) (T, error) {
-	staged, err := s.writer.Stage(ctx, s.stored, after)
+// Stage implements [migrate.Stager]. Its Commit only notes what would be stored.
+func (s *DryStore[T]) Stage(ctx context.Context, write migrate.Change[T], repairs []migrate.Change[T]) (migrate.Staged[T], error) {
+	staged, err := s.writer.Stage(ctx, migrate.Change[T]{Before: s.stored, After: write.After}, repairs)
 	s.failed = err != nil
-	return staged.Predicted, err
+	staged.Commit = func(context.Context) (T, error) {
+		s.latest = staged.Predicted
+		from, errFrom := fields.Of(s.stored)
+		to, errTo := fields.Of(s.latest)
+		s.Paths = fields.Changed(fields.Content(from), fields.Content(to))
+		return s.latest, errors.Join(errFrom, errTo)
+	}
+	return staged, err
 }
 
 // Commit implements the method of a migrate.Store, without writing.
 func (s *DryStore[T]) Commit(ctx context.Context, before, after T) (T, error) {
-	c, err := s.writer.plan(ctx, s.stored, after)
-	if err == nil && c.markerKey != "" { // A real run sends this without a dry run.
-		_, err = s.writer.writeMarker(ctx, c, client.DryRunAll)
-	}
-	s.failed = err != nil
+	staged, err := s.Stage(ctx, migrate.Change[T]{Before: before, After: after}, nil)
 	if err != nil {
 		return before, err
 	}
-	s.latest = c.predicted
-	from, errFrom := fields.Of(s.stored)
-	to, errTo := fields.Of(s.latest)
-	s.Paths = fields.Changed(fields.Content(from), fields.Content(to))
-	return s.latest, errors.Join(errFrom, errTo)
+	return staged.Commit(ctx)
 }

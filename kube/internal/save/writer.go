@@ -19,8 +19,8 @@ import (
 type Writer[T client.Object] struct {
 	API  apiclient.API
 	Last *unstructured.Unstructured // the whole object as last seen, or nil
-
-	hadApplier bool // before a write, which may have taken that manager's last field
+	// AllowLoss has the paths whose loss is intended, beside those in the object's annotation.
+	AllowLoss []string
 }
 
 // Reload is kube.Store.Reload.
@@ -50,14 +50,18 @@ func (w *Writer[T]) read(ctx context.Context, obj T) error {
 	return nil
 }
 
+func (w *Writer[T]) has(obj T) bool {
+	return w.Last != nil && w.Last.GetResourceVersion() == obj.GetResourceVersion()
+}
+
 // whole returns all that is stored of obj, at obj's resourceVersion.
 func (w *Writer[T]) whole(ctx context.Context, obj T) (fields.Object, error) {
-	if w.Last == nil || w.Last.GetResourceVersion() != obj.GetResourceVersion() {
+	if !w.has(obj) {
 		if err := w.read(ctx, obj); err != nil {
 			return nil, err
 		}
 	}
-	if w.Last.GetResourceVersion() != obj.GetResourceVersion() {
+	if !w.has(obj) {
 		return nil, migrate.ErrConflict
 	}
 	return w.Last.Object, nil
@@ -67,7 +71,7 @@ func (w *Writer[T]) whole(ctx context.Context, obj T) (fields.Object, error) {
 // apimachinery's converter truncates a number that does not fit.
 func Decode[T client.Object](u *unstructured.Unstructured, like T) (T, error) {
 	obj := apiclient.Blank(like)
-	data, err := json.Marshal(u)
+	data, err := json.Marshal(u.Object)
 	if err == nil {
 		err = utiljson.Unmarshal(data, obj)
 	}

@@ -72,3 +72,15 @@ func isQuiet(obj client.Object) bool {
 	}
 	return !last.IsZero() && time.Since(last) >= refreshAfter
 }
+
+// told has what was said of each generation of each object.
+var told = cache.NewExpiring()
+
+// IsNews reports whether a topic comes up for the first time in this generation of obj. It
+// forgets an object that it has not been asked about for a day.
+func IsNews(obj client.Object, topic string) bool {
+	k := key{uid: obj.GetUID(), name: client.ObjectKeyFromObject(obj), topic: sha256.Sum256([]byte(topic))}
+	generation, found := told.Get(k)
+	told.Set(k, obj.GetGeneration(), 24*time.Hour)
+	return !found || generation != obj.GetGeneration()
+}

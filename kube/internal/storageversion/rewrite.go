@@ -2,7 +2,6 @@ package storageversion
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"path"
@@ -13,7 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -158,7 +156,9 @@ func (r *rewriter) rewriteOnce(ctx context.Context, obj *unstructured.Unstructur
 		return err
 	}
 	// The server counts the storage version's defaults as set by this write.
-	_, err = apiclient.Disown(ctx, r.api, stored, true)
+	if entries := managedfields.Disowned(stored, nil); entries != nil {
+		_, err = r.write(ctx, stored, entries)
+	}
 	return err
 }
 
@@ -217,7 +217,7 @@ func (r *rewriter) check(ctx context.Context, obj *unstructured.Unstructured, vi
 // chosen returns what someone may have chosen to put in a view. An old version's defaults
 // are not that: the server fills them in on each read, and any write drops them.
 func (r *rewriter) chosen(view *unstructured.Unstructured) fields.Object {
-	content := fields.WithoutMetadata(view)
+	content := fields.WithoutMetadata(view.Object)
 	for _, v := range r.others {
 		if v.Name == view.GroupVersionKind().Version && v.Schema != nil {
 			content = fields.WithoutDefaults(content, v.Schema.OpenAPIV3Schema).(fields.Object)
@@ -237,14 +237,7 @@ func (r *rewriter) read(ctx context.Context, kind schema.GroupVersionKind, like 
 // write sends a patch that changes only managedFields. The server encodes the result
 // in the storage version, and saves it if the bytes differ.
 func (r *rewriter) write(ctx context.Context, obj *unstructured.Unstructured, entries []metav1.ManagedFieldsEntry, options ...client.PatchOption) (*unstructured.Unstructured, error) {
-	patch, err := json.Marshal(map[string]metav1.ObjectMeta{
-		"metadata": {ResourceVersion: obj.GetResourceVersion(), ManagedFields: entries},
-	})
-	if err != nil {
-		return nil, err
-	}
-	reply := apiclient.Blank(obj)
-	err = r.api.Client.Patch(ctx, reply, client.RawPatch(types.MergePatchType, patch), append(options, apiclient.FieldOwner)...)
+	reply, err := r.api.SetOwners(ctx, obj, entries, options...)
 	return reply, classifyRewrite(err, obj)
 }
 

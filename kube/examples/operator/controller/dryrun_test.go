@@ -21,8 +21,8 @@ func TestDryRun(t *testing.T) {
 		"old fields": {
 			spec: api.EnsembleSpec{Size: 1, Version: "3.4"},
 			want: `NAMESPACE/db would change
-  steps:  size-to-replicas, version-to-image, refuse-v2-storage
-  fields: metadata.annotations["example.com/migrated"], spec.image, spec.replicas, spec.size, spec.version
+  steps:  refuse-v2-storage
+  fields: metadata.annotations["example.com/migrated"]
 Release 1.3.0 would end with 1 Migrated.
 `,
 		},

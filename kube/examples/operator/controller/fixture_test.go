@@ -171,7 +171,11 @@ func (g gated) Read(p []byte) (int, error) {
 func (f *fixture) edit(change func()) { require.NoError(f, cluster.Edit(f.Context(), f.e, change)) }
 
 func (f *fixture) upgrade(tag string, budget int32) {
-	f.edit(func() { f.e.Spec.Image, f.e.Spec.MaxUnavailable = sandbox.Repository+tag, budget })
+	f.edit(func() {
+		f.e.Spec.Version = ""
+		f.e.Spec.Image = sandbox.Repository + tag
+		f.e.Spec.MaxUnavailable = budget
+	})
 }
 
 // await waits until a condition is true of the present spec, with some texts in its

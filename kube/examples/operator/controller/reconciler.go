@@ -46,16 +46,20 @@ func (r *Reconciler) Reconcile(ctx context.Context, e *api.Ensemble) (reconcile.
 		return reconcile.Result{}, nil // The garbage collector takes the StatefulSet.
 	}
 
-	// Migrate first, so that the rest only ever sees today's fields.
 	if proceed, result, err := r.migrator.Reconcile(ctx, e); !proceed {
 		return result, err
 	}
 	if e.Spec.Paused {
-		return reconcile.Result{}, nil // It was skipped, and may still have old fields.
+		return reconcile.Result{}, nil // It was skipped.
+	}
+	// The view has the spec in today's fields. Whatever writes gets e.
+	view, err := r.migrator.View(ctx, e)
+	if err != nil {
+		return r.fail(ctx, e, err)
 	}
 
 	// A claim template cannot be updated, so a larger volume takes a new set.
-	done, err := r.growVolume(ctx, e)
+	done, err := r.growVolume(ctx, view)
 	if err != nil {
 		return r.fail(ctx, e, err)
 	}
@@ -64,7 +68,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, e *api.Ensemble) (reconcile.
 	}
 
 	// The set is OnDelete, so a new template restarts nothing by itself.
-	set, err := r.applyStatefulSet(ctx, e)
+	set, err := r.applyStatefulSet(ctx, view)
 	if err != nil {
 		return r.fail(ctx, e, err)
 	}

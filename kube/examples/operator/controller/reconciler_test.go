@@ -47,7 +47,7 @@ func TestMigrationRestartsNoPod(t *testing.T) {
 	f.startOperator()
 	f.awaitDone("3.4")
 
-	assert.Equal(t, api.EnsembleSpec{Replicas: 5, Image: sandbox.Repository + "3.4", Args: []string{"--snapshot-count=5000"}, MaxUnavailable: 1}, f.e.Spec)
+	assert.Equal(t, api.EnsembleSpec{Size: 5, Version: "3.4", Args: []string{"--snapshot-count=5000"}, MaxUnavailable: 1}, f.e.Spec)
 	assert.Equal(t, migrations.Version, f.e.Status.OperatorVersion)
 	assert.Contains(t, f.e.Annotations, migrations.Marker)
 	f.awaitEvent(corev1.EventTypeNormal, "Migrated", "size-to-replicas, version-to-image")

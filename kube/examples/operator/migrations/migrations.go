@@ -32,18 +32,18 @@ func New() (*migrate.Registry[*api.Ensemble], error) {
 		return deleting(e)
 	}
 	return migrate.New(config,
-		// These two are repeatable, as an old manifest can be applied at any time.
-		step{ID: "size-to-replicas", Version: "1.1.0", Repeatable: true, Up: sizeToReplicas},
-		step{ID: "version-to-image", Version: "1.2.0", Repeatable: true, Up: versionToImage},
+		// These two are never saved, as the spec is its owner's.
+		step{ID: "size-to-replicas", Version: "1.1.0", InMemory: true, Up: sizeToReplicas},
+		step{ID: "version-to-image", Version: "1.2.0", InMemory: true, Up: versionToImage},
 		step{ID: "refuse-v2-storage", Version: "1.3.0", Up: refuseV2Storage},
 	)
 }
 
 func sizeToReplicas(_ context.Context, e *api.Ensemble, notes *migrate.Notes) error {
-	// If both are set, the old field came back from a manifest, and is what its owner edits.
+	// The old field wins. Releases that saved this step have left replicas, which is in no manifest.
 	if e.Spec.Size != 0 {
 		e.Spec.Replicas, e.Spec.Size = e.Spec.Size, 0
-		notes.Warnf("size is now replicas; update your manifest")
+		notes.Warnf("size is now replicas, and overrides it; update your manifest")
 	}
 	return nil
 }
@@ -52,7 +52,7 @@ func versionToImage(_ context.Context, e *api.Ensemble, notes *migrate.Notes) er
 	if e.Spec.Version != "" {
 		// The very image that earlier releases ran, so that no pod restarts.
 		e.Spec.Image, e.Spec.Version = "registry.example.com/kv:"+e.Spec.Version, ""
-		notes.Warnf("version is now the tag of image; update your manifest")
+		notes.Warnf("version is now the tag of image, and overrides it; update your manifest")
 	}
 	return nil
 }

@@ -1,6 +1,6 @@
 metadata:
   annotations:
-    example.com/migrated: '{"version":"1.1.0","steps":["size-to-replicas"]}'
+    example.com/migrated: '{"version":"1.1.0","steps":[]}'
   name: old
 spec:
   image: cache:1

@@ -1,6 +1,6 @@
 metadata:
   annotations:
-    example.com/migrated: '{"version":"1.3.0","steps":["refuse-v2-storage","size-to-replicas","version-to-image"]}'
+    example.com/migrated: '{"version":"1.3.0","steps":["refuse-v2-storage"]}'
   name: orders
 spec:
   args:

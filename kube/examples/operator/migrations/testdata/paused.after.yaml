@@ -1,8 +1,8 @@
 metadata:
   annotations:
-    example.com/migrated: '{"version":"1.3.0","steps":["refuse-v2-storage","size-to-replicas","version-to-image"]}'
+    example.com/migrated: '{"version":"1.3.0","steps":["refuse-v2-storage"]}'
   name: standby
 spec:
   image: registry.example.com/kv:3.5
   paused: true
-  size: 3
+  replicas: 3
