@@ -20,7 +20,7 @@ linters:
     rules:
       # These two linters keep the pure packages pure, and apply nowhere else.
       - linters: [depguard, forbidigo]
-        path-except: ^(semverx|skew|route|channel|predicates|migrate|rollout|workflow|preflight|kube/internal/(podstate|rollstate|setrules|managedfields|fields|refuse))/[^/]*$
+        path-except: ^(semverx|skew|route|channel|predicates|migrate|rollout|workflow|preflight|kube/internal/(podstate|rollstate|setrules|workloads|managedfields|losses|fields|refuse))/[^/]*$
       - linters: [depguard, forbidigo]
         path: _test\.go$
   settings:

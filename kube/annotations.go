@@ -11,6 +11,14 @@ const annotationPrefix = "upgradekit.github.io/"
 // lose, with commas. See [Migrator.AllowLoss].
 const AllowLossAnnotation = losses.Annotation
 
+// The annotations of an [Upgrader].
+const (
+	// UpgradeAnnotation has the text of the workflow's state. Keep it out of git.
+	UpgradeAnnotation = annotationPrefix + "upgrade"
+	// SkipPhasesAnnotation is set by people, to the names of phases, with commas.
+	SkipPhasesAnnotation = annotationPrefix + "skip-phases"
+)
+
 // The annotations on the owner of the pods. [Roller] writes all but the first, as
 // lists that are sorted by name and joined with commas. A pod outside the owner's
 // namespace is named NAMESPACE/NAME.

@@ -66,6 +66,18 @@ func TestStepsAreVerifiedByValue(t *testing.T) {
 			spec["image"] = "default"
 		}
 	}))
+	picky := webhookNamespace(t, func(u *unstructured.Unstructured, _ bool) error {
+		if image, _, _ := unstructured.NestedString(u.Object, "spec", "image"); image != "" && image != "db:2" {
+			return errors.New("no such image")
+		}
+		return unstructured.SetNestedField(u.Object, "pinned", "spec", "image")
+	})
+	var requests atomic.Int32
+	alternating := webhookNamespace(t, onSpec(func(spec map[string]any) {
+		if requests.Add(1)%2 == 1 {
+			delete(spec, "replicas")
+		}
+	}))
 	stamped := webhookNamespace(t, stamping())
 	setImage := func(s *GadgetSpec) { s.Image = "db:2" }
 	for _, tt := range []struct {
@@ -87,12 +99,27 @@ func TestStepsAreVerifiedByValue(t *testing.T) {
 		},
 		{name: "the storage version lacks an explicit 0", spec: `{count: 0}`, up: func(s *GadgetSpec) { s.Limit, s.Count = s.Count, nil }, lossy: "drops spec.limit (0)"},
 		{name: "a webhook prunes, and the default comes back", ns: pruned, spec: `{pool: {size: 5}}`, up: func(s *GadgetSpec) { s.Pool.move() }, lossy: "spec.pool.replicas (5)"},
+		{
+			name: "a false moves out of a struct that stays", spec: `{persistence: {enabled: false, class: a}}`,
+			up:    func(s *GadgetSpec) { s.Storage = &Disk{Enabled: s.Persistence.Enabled, Class: "fast"} },
+			lossy: "spec.storage.enabled (true)",
+		},
+		{name: "a 0 moves into a new struct", spec: `{size: 0}`, up: func(s *GadgetSpec) { s.Pool = &Sizes{Replicas: s.Size} }, lossy: "spec.pool.replicas (1)"},
+		{name: "a 0 beside an equal value", spec: `{pool: {size: 5, replicas: 5}}`, up: func(s *GadgetSpec) { s.Pool.Replicas = 0 }, lossy: "spec.pool.replicas (1)"},
+		{name: "a webhook forces text, and refuses any other", ns: picky, spec: `{size: 5}`, up: setImage, lossy: "spec.image"},
+		{name: "an old replica prunes every second request", ns: alternating, spec: `{replicas: 5}`, up: setImage, lossy: "spec.replicas (5)"},
 		{name: "a webhook forces text", ns: pinned, spec: `{size: 5}`, up: setImage, lossy: "spec.image"},
 
 		{
 			name: "a renamed mount", spec: `{mounts: [{name: a, mountPath: /a, readOnly: false}]}`,
 			up:   func(s *GadgetSpec) { s.Mounts[0] = corev1.VolumeMount{Name: "b", MountPath: "/b"} },
 			want: `{mounts: [{name: b, mountPath: /b}]}`,
+		},
+		{name: "another unit", spec: `{tuning: {size: 5}}`, up: func(s *GadgetSpec) { s.Tuning = &Sizes{Replicas: s.Tuning.Size * 2} }, want: `{tuning: {size: 3, replicas: 10}}`},
+		{
+			name: "an unrelated false, and a new struct", spec: `{mounts: [{name: a, mountPath: /a, readOnly: false}]}`,
+			up:   func(s *GadgetSpec) { s.Mounts, s.Storage = nil, &Disk{Class: "fast"} },
+			want: `{storage: {class: fast, enabled: true}}`,
 		},
 		{name: "a renamed variable", spec: `{env: [{name: A, value: ""}]}`, up: func(s *GadgetSpec) { s.Env[0].Name = "B" }, want: `{env: [{name: B}]}`},
 		{name: "a webhook mirrors", ns: mirrored, spec: `{size: 5}`, up: setImage, want: `{size: 5, image: "mirror/db:2"}`},
@@ -207,6 +234,14 @@ func TestWhoOwnsAMovedField(t *testing.T) {
 	t.Run("a sync never deletes the work of a step that runs once", func(t *testing.T) {
 		run(applyGadget(t, ns, "b", `{size: 5}`), false)
 		assertSpec(t, `{size: 5, replicas: 5}`, applyGadget(t, ns, "b", `{size: 5}`))
+	})
+	t.Run("in a new struct", func(t *testing.T) {
+		for name, sibling := range map[string]int32{"alone": 0, "shared": 7} {
+			m := gadgetMigrator(t, admin, true, func(s *GadgetSpec) { s.Pool, s.Size = &Sizes{Replicas: s.Size, Size: sibling}, 0 })
+			_, err := m.Migrate(t.Context(), applyGadget(t, ns, name, `{size: 5, image: db}`))
+			require.NoError(t, err)
+			assert.Equal(t, sibling == 0, applyGadget(t, ns, name, `{image: db}`).Spec.Pool == nil, name)
+		}
 	})
 	t.Run("an owner who starts to apply later has no conflict", func(t *testing.T) {
 		g := oldGadget(t, ns, `{size: 5}`)

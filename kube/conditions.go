@@ -10,11 +10,12 @@ import (
 	"github.com/upgradekit/upgradekit/kube/internal/fields"
 )
 
-// The types of condition. The first two are True when done, Unknown while under
+// The types of condition. The first three are True when done, Unknown while under
 // way and False when stuck. The last two sum them up for kstatus, and so for
 // Flux, Helm and other tools that wait for a resource.
 const (
 	ConditionMigrated    = "Migrated"
+	ConditionUpgraded    = "Upgraded"
 	ConditionRolledOut   = "RolledOut"
 	ConditionReconciling = "Reconciling"
 	ConditionStalled     = "Stalled"
@@ -23,9 +24,9 @@ const (
 // maxConditionMessage is the API server's limit, in bytes.
 const maxConditionMessage = 32768
 
-// SetProgress sets c, which is a [ConditionMigrated] or a [ConditionRolledOut],
-// as of an object's generation. It then derives [ConditionReconciling] and
-// [ConditionStalled] from both, where one from an older generation counts as under
+// SetProgress sets c, which is a [ConditionMigrated], [ConditionUpgraded] or
+// [ConditionRolledOut], as of an object's generation. It then derives [ConditionReconciling] and
+// [ConditionStalled] from them, where one from an older generation counts as under
 // way. Long messages are cut, so that the conditions are always valid.
 func SetProgress(conditions *[]metav1.Condition, generation int64, c metav1.Condition) {
 	set := func(c metav1.Condition) {
@@ -36,8 +37,8 @@ func SetProgress(conditions *[]metav1.Condition, generation int64, c metav1.Cond
 	set(c)
 	reconciling := metav1.Condition{Type: ConditionReconciling, Status: metav1.ConditionFalse, Reason: "Idle"}
 	stalled := metav1.Condition{Type: ConditionStalled, Status: metav1.ConditionFalse, Reason: "NotStalled"}
-	// A migration comes before a rollout, so it has the last word.
-	for _, name := range []string{ConditionRolledOut, ConditionMigrated} {
+	// What comes first in a reconcile has the last word.
+	for _, name := range []string{ConditionRolledOut, ConditionUpgraded, ConditionMigrated} {
 		switch part := meta.FindStatusCondition(*conditions, name); {
 		case part == nil:
 		case part.ObservedGeneration < generation:

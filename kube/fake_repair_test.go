@@ -257,3 +257,33 @@ func TestFakeEqualHoldsAreSaidOnce(t *testing.T) {
 	assert.Equal(t, "0 of 1000 pods are updated and up; db-999 is held by budget (the budget is 0, with 0 unavailable or restarting), "+
 		"like db-998, db-997, db-996 and 996 more", res.Why)
 }
+
+func TestFakeDrainBehindACrashingSidecarWaits(t *testing.T) {
+	s, clock := clockedSet(t)
+	for i := range 3 {
+		s.put(i, "old", sidecarCrashes)
+	}
+	clock.Step(time.Hour)
+	s.drains()
+	s.ReadyToGo = stillDraining
+	assert.Regexp(t, "^Waiting", s.roll(budget(1)))
+}
+
+func TestFakeObserveFailsForAMissingPod(t *testing.T) {
+	s, clock := clockedSet(t)
+	s.lose(2)
+	s.Observe = func(context.Context, client.Object, *kube.Observation) error { return errRefused }
+	s.roll(budget(1))
+	clock.Step(20 * time.Minute)
+	assert.Regexp(t, "^Blocked", s.roll(budget(1)))
+}
+
+func TestFakeFixThatNeverJoinsBlocks(t *testing.T) {
+	s, clock := clockedSet(t)
+	for i := range 2 {
+		s.put(i, "old", sidecarCrashes)
+	}
+	s.put(2, "new", podtest.Unready(time.Minute, podtest.Running(time.Minute), podtest.Running(time.Minute)))
+	clock.Step(time.Hour)
+	assert.Regexp(t, "^Blocked", s.roll(rollout.Quorum("quorum", rollout.All, only("db-2"))))
+}

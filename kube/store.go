@@ -36,6 +36,7 @@ func (s Store[T]) Commit(ctx context.Context, before, after T) (T, error) {
 // a [migrate.DryRunner]. If the server does not say, as the fake client does not,
 // the result is a copy of after.
 func (s Store[T]) DryRun(ctx context.Context, before, after T) (T, error) {
-	staged, err := (&save.Writer[T]{API: s.API.inner()}).Stage(ctx, migrate.Change[T]{Before: before, After: after}, nil)
+	write := migrate.Write[T]{Change: migrate.Change[T]{Before: before, After: after}}
+	staged, err := (&save.Writer[T]{API: s.API.inner()}).Stage(ctx, write)
 	return staged.Predicted, err
 }

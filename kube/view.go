@@ -12,8 +12,8 @@ import (
 // View is [migrate.Registry.View], with the notes as events, once for each generation.
 // Call it after [Migrator.Reconcile], and read the spec from the result.
 //
-// The view has no resourceVersion, so that an Update of it fails. Pass the stored object,
-// not the view, to [Roller.Roll] and to status writes.
+// The view has no resourceVersion, so that an Update of a custom resource with it fails.
+// Pass the stored object, not the view, to [Roller.Roll] and to status writes.
 func (m Migrator[T]) View(ctx context.Context, obj T) (view T, err error) {
 	if err := m.validate(); err != nil {
 		return view, err

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/upgradekit/upgradekit/internal/refuse"
+	"github.com/upgradekit/upgradekit/internal/waiting"
 )
 
 // Apply returns the migrated copy of obj. If [Result.Changed] is set, save it with
@@ -63,7 +64,8 @@ type pass[T any] struct {
 
 // batch is what happened since the last checkpoint.
 type batch[T any] struct {
-	done    []string // new to the marker
+	tried   []*entry[T] // for a Stager
+	done    []string    // new to the marker
 	applied []StepInfo
 	notes   []Note
 	repairs []Change[T] // only for a Stager
@@ -99,12 +101,12 @@ func (p *pass[T]) run(ctx context.Context) error {
 
 	for i, s := range rt.steps {
 		err := p.step(ctx, s)
-		wait := onlyWaiting(err)
+		wait := waiting.Only(err)
 		if wait != nil {
 			p.result.Outcome = OutcomeWaiting
-			p.result.Why = wait.why
+			p.result.Why = wait.Why
 			p.result.Step = s.ID
-			p.result.RetryAfter = wait.retryAfter
+			p.result.RetryAfter = wait.RetryAfter
 			return nil
 		}
 		// After the last step, the final write is the checkpoint.
@@ -166,11 +168,14 @@ func (p *pass[T]) step(ctx context.Context, s *entry[T]) error {
 	if !again {
 		p.batch.done = append(p.batch.done, s.ID)
 	}
+	_, staging := p.store.(Stager[T])
+	if staging && (wanted || !s.Effect) {
+		p.batch.tried = append(p.batch.tried, s)
+	}
 	if !wanted {
 		return nil
 	}
 	var before T
-	_, staging := p.store.(Stager[T])
 	if again || s.Repeatable && staging {
 		before = p.cfg.Clone(p.work)
 	}

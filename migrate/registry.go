@@ -77,7 +77,7 @@ type Registry[T any] struct {
 	target, oldest semverx.Version
 	all            []entry[T]  // in version order
 	steps          []entry[T]  // those that are saved
-	unsaved        []entry[T]  // the others, as far as the target includes them
+	unsaved        []*entry[T] // the others, as far as the target includes them
 	repeatable     []*entry[T] // those that the target includes
 	current        currentMarker
 	known          Marker // lists the steps that the target includes, in memory or not, and the retired ones
@@ -131,7 +131,7 @@ func New[T any](cfg Config[T], steps ...Step[T]) (*Registry[T], error) {
 		if !s.InMemory {
 			r.steps = append(r.steps, s)
 		} else if includes(r.target, s.version) {
-			r.unsaved = append(r.unsaved, s)
+			r.unsaved = append(r.unsaved, &s)
 			harmless = append(harmless, s.ID)
 		}
 	}

@@ -1,6 +1,9 @@
 package migrate
 
-import "context"
+import (
+	"context"
+	"slices"
+)
 
 // Stager is a [Store] whose dry run is the first half of its write, so that the work is
 // not done twice. [Registry.Run] then calls Stage in place of Commit, and treats the
@@ -9,8 +12,18 @@ type Stager[T any] interface {
 	Store[T]
 
 	// Stage works out a write, and stores nothing. It returns the errors that Commit
-	// would. repairs has the parts of the write that repeatable steps have made, in order.
-	Stage(ctx context.Context, write Change[T], repairs []Change[T]) (Staged[T], error)
+	// would.
+	Stage(ctx context.Context, write Write[T]) (Staged[T], error)
+}
+
+// Write is what steps have done to an object since it was last saved.
+type Write[T any] struct {
+	Change[T]
+	// Repairs has the parts of the change that repeatable steps have made, in order.
+	Repairs []Change[T]
+	// Replay runs the same steps on another object, to show what depends on what. It is nil
+	// if one of them is an effect.
+	Replay func(ctx context.Context, obj T) error
 }
 
 // Change is an object before and after something has changed it.
@@ -37,7 +50,7 @@ func (p *pass[T]) stage(ctx context.Context, markerOnly bool) (staged Staged[T],
 	mayRepeat := len(p.repeatable) > 0 && p.result.Outcome != OutcomeSkipped
 	switch store := store.(type) {
 	case Stager[T]:
-		staged, err = store.Stage(ctx, Change[T]{before, after}, p.batch.repairs)
+		staged, err = store.Stage(ctx, Write[T]{Change[T]{before, after}, p.batch.repairs, p.replay(p.batch.tried)})
 	case DryRunner[T]:
 		mayRepeat = mayRepeat && !markerOnly
 		if mayRepeat {
@@ -59,4 +72,14 @@ func (s Staged[T]) excused(path string, loss error) error {
 		return loss
 	}
 	return s.Excuse(path, loss)
+}
+
+func (r *Registry[T]) replay(steps []*entry[T]) func(context.Context, T) error {
+	if slices.ContainsFunc(steps, func(s *entry[T]) bool { return s.Effect }) {
+		return nil
+	}
+	return func(ctx context.Context, obj T) error {
+		_, err := r.runAll(ctx, steps, obj)
+		return err
+	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/upgradekit/upgradekit"
 	"github.com/upgradekit/upgradekit/internal/refuse"
+	"github.com/upgradekit/upgradekit/internal/waiting"
 )
 
 // Step changes an object in place. T is a pointer or a map.
@@ -82,41 +83,7 @@ func (n *Notes) add(message string, warning bool) {
 // retryAfter that is not positive becomes one second, since to a controller zero
 // means never. The error matches [ErrWaiting].
 func Wait(retryAfter time.Duration, why string) error {
-	if retryAfter <= 0 {
-		retryAfter = time.Second
-	}
-	return &waiting{retryAfter, why}
-}
-
-type waiting struct {
-	retryAfter time.Duration
-	why        string
-}
-
-func (w *waiting) Error() string { return w.why }
-
-func (*waiting) Is(target error) bool { return target == ErrWaiting }
-
-// onlyWaiting returns the soonest wait in err's tree, or nil if anything else is
-// in it: a wait must not hide a failure that it was joined with.
-func onlyWaiting(err error) (soonest *waiting) {
-	switch err := err.(type) { //nolint:errorlint // This is the walk over the tree.
-	case *waiting:
-		return err
-	case interface{ Unwrap() error }:
-		return onlyWaiting(err.Unwrap())
-	case interface{ Unwrap() []error }:
-		for _, branch := range err.Unwrap() {
-			w := onlyWaiting(branch)
-			if w == nil {
-				return nil
-			}
-			if soonest == nil || w.retryAfter < soonest.retryAfter {
-				soonest = w
-			}
-		}
-	}
-	return soonest
+	return waiting.New(ErrWaiting, retryAfter, why)
 }
 
 // Manual is returned by a step that needs a person to act; advice tells them

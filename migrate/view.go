@@ -13,20 +13,28 @@ func (r *Registry[T]) View(ctx context.Context, obj T) (view T, notes []Note, er
 	if err := p.copy(); err != nil {
 		return none, nil, err
 	}
-	for i := range r.unsaved {
-		s := &r.unsaved[i]
+	notes, err = r.runAll(ctx, r.unsaved, p.work)
+	if err != nil {
+		return none, nil, err
+	}
+	return p.work, notes, nil
+}
+
+// runAll runs steps on obj, whatever its marker says.
+func (r *Registry[T]) runAll(ctx context.Context, steps []*entry[T], obj T) (notes []Note, err error) {
+	for _, s := range steps {
 		if err := interrupted(ctx); err != nil {
-			return none, nil, s.named(err)
+			return nil, s.named(err)
 		}
 		var more []Note
-		wanted, err := s.wanted(p.work)
+		wanted, err := s.wanted(obj)
 		if wanted {
-			more, err = r.up(ctx, s, p.work)
+			more, err = r.up(ctx, s, obj)
 		}
 		if err != nil {
-			return none, nil, s.named(err)
+			return nil, s.named(err)
 		}
 		notes = append(notes, more...)
 	}
-	return p.work, notes, nil
+	return notes, nil
 }

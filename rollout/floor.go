@@ -66,7 +66,7 @@ func (x *groupIndex) start(r *round, p *part) tally {
 		present[h] = true
 		t.copies[i] = x.copiesOf(h)
 		if r.members[i].available() {
-			t.add(t.copies[i], 1)
+			t.add(i, 1)
 		}
 	}
 	if r.outlook != outlookNow {
@@ -132,12 +132,12 @@ func (t *floorTally) warnOfAbsent(present []bool) {
 	}
 }
 
-func (t *floorTally) inSync(c shardCopy) bool { return !c.lagging() || t.round.outlook != outlookNow }
+func (t *floorTally) inSync(i int, c shardCopy) bool { return !c.lagging() || t.round.catchesUp(i) }
 
-// add adds n to the group of each copy that is in sync.
-func (t *floorTally) add(copies []shardCopy, n int32) {
-	for _, c := range copies {
-		if t.inSync(c) {
+// add adds n to the group of each of a member's copies that is in sync.
+func (t *floorTally) add(i int, n int32) {
+	for _, c := range t.copies[i] {
+		if t.inSync(i, c) {
 			t.spare[c.index()] += n
 		}
 	}
@@ -154,7 +154,7 @@ func (t *floorTally) check(i int) error {
 		}
 		g := c.index()
 		spareWithout := t.spare[g]
-		if available && t.inSync(c) {
+		if available && t.inSync(i, c) {
 			spareWithout--
 		}
 		if spareWithout < 0 && (worst == none || t.names[g] < t.names[worst]) {
@@ -171,6 +171,6 @@ func (t *floorTally) check(i int) error {
 
 func (t *floorTally) pick(i int) {
 	if t.round.members[i].available() {
-		t.add(t.copies[i], -1)
+		t.add(i, -1)
 	}
 }

@@ -19,7 +19,7 @@ func (r *round) joins(i int, s Selector) bool {
 		return false
 	}
 	candidate := r.members[i]
-	for _, missing := range r.labelsOfSet(ordinalOf(m.ID).set).missingFrom(m.Labels) {
+	for _, missing := range r.labelsOfSet(m.ID).missingFrom(m.Labels) {
 		candidate.Labels = maps.Clone(missing)
 		maps.Copy(candidate.Labels, m.Labels)
 		if s(candidate) {
@@ -38,17 +38,28 @@ type setLabels struct {
 	values map[string][]map[string]string
 }
 
-func (r *round) labelsOfSet(name string) *setLabels {
+// labelsOfSet returns the labels of a member's set. Members that are each alone in theirs,
+// as with one StatefulSet a member, count as one set.
+func (r *round) labelsOfSet(id string) *setLabels {
 	if r.labels == nil {
 		r.labels = map[string]*setLabels{}
 		for i := range r.members {
-			if labels := r.members[i].Labels; len(labels) > 0 {
-				set := ordinalOf(r.members[i].ID).set
-				r.labels[set] = r.labels[set].with(labels)
+			set := ordinalOf(r.members[i].ID).set
+			r.labels[set] = r.labels[set].with(r.members[i].Labels)
+		}
+		var alone *setLabels
+		for _, set := range r.labels {
+			if len(set.all) == 1 {
+				alone = alone.with(set.all[0])
+			}
+		}
+		for name, set := range r.labels {
+			if len(set.all) == 1 {
+				r.labels[name] = alone
 			}
 		}
 	}
-	return r.labels[name]
+	return r.labels[ordinalOf(id).set]
 }
 
 func (l *setLabels) with(labels map[string]string) *setLabels {

@@ -17,7 +17,7 @@ func Quorum(name string, voters, lagging Selector) Guard {
 			}
 			t.count.voters++
 			t.judged[i] = !r.onlyAsIfUp(i) || !lagging(*m) // A vote that lags is not lost by a repair.
-			if m.available() && (labelled || !r.onlyAsIfUp(i)) && (r.outlook != outlookNow || !lagging(*m)) {
+			if m.available() && (labelled || !r.onlyAsIfUp(i)) && (r.catchesUp(i) || !lagging(*m)) {
 				t.live[i] = true
 				t.count.live++
 			}

@@ -18,8 +18,9 @@ type view struct {
 	c           member
 	all, picked []member
 	hopeful     bool
-	underWay    bool // a member is coming back, in a hopeful view
-	repair      bool // of a running member
+	underWay    bool     // a member is coming back, in a hopeful view
+	repair      bool     // of a running member
+	stayDown    []string // only count as Up, so their lag does not end
 }
 
 // asIfUp returns the view in which the repair of a running member is judged.
@@ -29,6 +30,7 @@ func (v view) asIfUp() view {
 	for i, m := range v.all {
 		if actual.serves(m) {
 			v.all[i].State = rollout.StateUp
+			v.stayDown = append(v.stayDown, m.ID)
 		}
 	}
 	v.repair = true
@@ -69,7 +71,7 @@ func (v view) keeps(g rollout.Group, strict bool) bool {
 	}
 	excused := v.repair && slices.Contains(g.Lagging, v.c.ID)
 	return excused || !slices.Contains(g.Members, v.c.ID) || need <= v.count(func(m member) bool {
-		return slices.Contains(g.Members, m.ID) && !v.out(m) && (v.hopeful || !slices.Contains(g.Lagging, m.ID))
+		return slices.Contains(g.Members, m.ID) && !v.out(m) && (v.hopeful && !slices.Contains(v.stayDown, m.ID) || !slices.Contains(g.Lagging, m.ID))
 	})
 }
 

@@ -136,3 +136,7 @@ func (r *round) restarting() int {
 	}
 	return n
 }
+
+// catchesUp reports whether a forecast may count on a member's lag to end. It may not for
+// one that stays Down, which may never have joined.
+func (r *round) catchesUp(i int) bool { return r.outlook != outlookNow && !r.onlyAsIfUp(i) }

@@ -85,3 +85,15 @@ func TestLabelsThatComeWithJoining(t *testing.T) {
 		}
 	}
 }
+
+func TestLabelsWithOneSetAMember(t *testing.T) {
+	voter := map[string]string{"role": "voter"}
+	policy := rollout.Policy{Guards: []rollout.Guard{rollout.Budget("budget", rollout.Count(1), rollout.Label("role", "voter"))}}
+	plan, err := policy.Plan([]rollout.Member{
+		{ID: "db-a-0", State: rollout.StateGone},
+		{ID: "db-b-0", State: rollout.StateUp, Outdated: true, Labels: voter},
+		{ID: "db-c-0", State: rollout.StateUp, Outdated: true, Labels: voter},
+	})
+	require.NoError(t, err)
+	assert.Empty(t, plan.Restart)
+}

@@ -2,7 +2,6 @@ package route_test
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"log"
 
@@ -31,49 +30,23 @@ func Example() {
 	// 16.9.1: reaches the target
 }
 
-// A Database stands in for your custom resource.
-type Database struct {
-	Spec   struct{ Version semverx.Version }
-	Status struct{ Lowest, Highest semverx.Version }
-}
-
-// validateUpdate is what the webhook's ValidateUpdate returns.
-func validateUpdate(policy route.Policy, old, updated *Database) error {
-	wanted := updated.Spec.Version
-	if wanted.Equal(old.Spec.Version) {
-		return nil // Other edits, such as removing a finalizer, must always pass.
-	}
-	if old.Status.Lowest.IsZero() {
-		return errors.New("the version cannot change until the database has started")
-	}
-	// Not old.Spec.Version: it may not be running yet.
-	if err := policy.Check(old.Status.Lowest, wanted); err != nil {
-		return err
-	}
-	// Pods that are ahead must not be taken back further than the policy allows.
-	return policy.Check(old.Status.Highest, wanted)
-}
-
-// An admission webhook checks from the lowest version that runs.
-func ExamplePolicy_Check() {
+func ExamplePolicy_Next() {
 	v := semverx.MustParse
 	policy := route.Policy{Rules: []route.Rule{route.Stops(v("16.3"))}}
-
-	// The first edit asked for the stop, and the pods are still on their way there.
-	var old Database
-	old.Spec.Version = v("16.3.9")
-	old.Status.Lowest = v("16.1.2")
-	old.Status.Highest = v("16.3.9")
-
-	updated := old
-	updated.Spec.Version = v("16.7.10")
-	fmt.Println(validateUpdate(policy, &old, &updated))
-
-	old.Status.Lowest = v("16.3.9")
-	fmt.Println(validateUpdate(policy, &old, &updated))
+	next := policy.Next(v("16.3.9"), v("16.7.10"))
+	fmt.Println(next("16.1.2", "16.7"))
+	fmt.Println(next("16.3.9", "16.7"))
+	fmt.Println(next("16.7.10", "16.7"))
+	_, err := next("16.7.10", "16.3.9")
+	fmt.Println(upgradekit.Reason(err))
+	_, err = next("16.7.10", "latest")
+	fmt.Println(upgradekit.Reason(err))
 	// Output:
-	// from 16.1.2 to 16.7.10: skips a stop: 16.3 must come first
-	// <nil>
+	// 16.3.9 <nil>
+	// 16.7.10 <nil>
+	// 16.7.10 <nil>
+	// Downgrade
+	// Malformed
 }
 
 func ExampleRule() {

@@ -23,8 +23,8 @@ type Policy struct {
 // Check returns nil if the policy allows the hop or the versions are equal. Its
 // refusal has the rule's reason, and names the hop and any stop that it skips.
 //
-// In an admission webhook, from must be the lowest version that runs. With the
-// old spec's version, two quick edits jump a stop.
+// For an admission webhook, give [Policy.Next] to a workflow and call its Check. With the
+// old spec's version as from, two quick edits would jump a stop.
 func (p Policy) Check(from, to semverx.Version) error {
 	if err := p.validate(); err != nil {
 		return err

@@ -79,7 +79,7 @@ func altered[T any](l lock, r *migrate.Registry[T]) []error {
 	var errs []error
 	last := -1
 	for n, s := range l.steps {
-		savedLater := func(later lockedStep) bool { return later.Kind == "" && later.Version.Compare(oldest) <= 0 }
+		savedLater := func(later lockedStep) bool { return later.Kind != kindInMemory && later.Version.Compare(oldest) <= 0 }
 		switch i, ok := position[s.ID]; {
 		case !ok && s.Kind == kindInMemory && !slices.ContainsFunc(l.steps[n+1:], savedLater):
 			errs = append(errs, refuse.With(ErrViolation, "released step %q of %s is InMemory, so stored objects still need it; "+
@@ -146,4 +146,5 @@ func extend[T any](next *lock, old lock, steps []migrate.Step[T]) {
 	removed := slices.DeleteFunc(slices.Clone(old.steps), func(s lockedStep) bool { return present[s.ID] })
 	next.steps = slices.Concat(removed, shipped)
 	slices.SortStableFunc(next.steps, func(a, b lockedStep) int { return a.Version.Compare(b.Version) })
+	next.plain = len(next.steps) > 0 && !next.hasKind()
 }

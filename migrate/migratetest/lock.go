@@ -16,6 +16,8 @@ const lockFormat = 1
 type lock struct {
 	through semverx.Version // the highest release
 	steps   []lockedStep    // in running order
+	// plain says that all steps run once. Without it, such a file is from before there were kinds.
+	plain bool
 }
 
 type lockedStep struct {
@@ -39,10 +41,11 @@ func kindOf[T any](s migrate.Step[T]) string {
 	return ""
 }
 
-// recordsKinds is false for a file from before there were kinds. One whose steps all run once looks the same.
-func (l lock) recordsKinds() bool {
+func (l lock) hasKind() bool {
 	return slices.ContainsFunc(l.steps, func(s lockedStep) bool { return s.Kind != "" })
 }
+
+func (l lock) recordsKinds() bool { return l.plain || l.hasKind() }
 
 func (l lock) inMemory() []lockedStep {
 	return slices.DeleteFunc(slices.Clone(l.steps), func(s lockedStep) bool { return s.Kind != kindInMemory })
@@ -53,7 +56,11 @@ func (l lock) inMemory() []lockedStep {
 func (l lock) String() string {
 	var out strings.Builder
 	out.WriteString("# The migration steps that have shipped, in running order. Written by migratetest.\n")
-	fmt.Fprintf(&out, "format: %d\nthrough: %q\nsteps:", lockFormat, l.through.String())
+	fmt.Fprintf(&out, "format: %d\nthrough: %q\n", lockFormat, l.through.String())
+	if l.plain {
+		out.WriteString("allRunOnce: true\n")
+	}
+	out.WriteString("steps:")
 	if len(l.steps) == 0 {
 		out.WriteString(" []")
 	}
@@ -85,8 +92,9 @@ func decodeLock(n document.Node) (lock, error) {
 		return lock{}, n.Errorf("want a lock file with \"format: %d\", found format %d", lockFormat, head.Format)
 	}
 	var file struct {
-		Through semverx.Version
-		Steps   []document.Node
+		Through    semverx.Version
+		AllRunOnce bool
+		Steps      []document.Node
 	}
 	if err := n.Decode(&file); err != nil {
 		return lock{}, err
@@ -94,7 +102,7 @@ func decodeLock(n document.Node) (lock, error) {
 	if file.Through.IsZero() || file.Steps == nil {
 		return lock{}, n.Errorf(`want a version in "through" and a list in "steps"`)
 	}
-	l, seen := lock{through: file.Through}, map[string]bool{}
+	l, seen := lock{through: file.Through, plain: file.AllRunOnce}, map[string]bool{}
 	for i, item := range file.Steps {
 		var s lockedStep
 		switch err := item.Decode(&s); {

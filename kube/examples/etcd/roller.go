@@ -76,7 +76,13 @@ func (g Gateway) ask(ctx context.Context, members []string) view {
 }
 
 func (v view) leads(m rollout.Member) bool { return m.ID == v.leader }
-func (v view) lags(m rollout.Member) bool  { return !v.inSync(m.ID) }
+
+// lags is true only of a member that is known not to serve, since a quorum does not hold its
+// repair. During an election, each one that answers may be a vote that is needed.
+func (v view) lags(m rollout.Member) bool {
+	_, answered := v.answers[m.ID]
+	return !answered || v.leader != "" && !v.inSync(m.ID)
+}
 
 // inSync is false for a member that does not answer, and for all while there is no leader.
 func (v view) inSync(member string) bool {

@@ -8,7 +8,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -27,7 +26,10 @@ type Write struct {
 	Lacks func(key string) bool
 	// IsPlain reports whether Wanted is the same Go value with that zero as without it.
 	IsPlain func(path fields.Path, zero any) bool
-	Allowed Allowed
+	// ReplayWith returns what the steps make of Known with another value at a path, without
+	// the metadata. It is nil, or returns nil, if there is no telling.
+	ReplayWith func(path fields.Path, value any) fields.Object
+	Allowed    Allowed
 }
 
 // Reply is the server's answer, whole and as the Go type sees it.
@@ -40,6 +42,11 @@ type Finding struct {
 	Touched bool
 }
 
+// In reports whether a list has a finding at the same path.
+func (f Finding) In(list []Finding) bool {
+	return slices.ContainsFunc(list, func(other Finding) bool { return slices.Equal(other.Path, f.Path) })
+}
+
 // Check returns where a reply may have lost a value, and the defaults that it has added.
 //
 //	sent        reply          finding
@@ -48,7 +55,6 @@ type Finding struct {
 //	tls: false  none           it was dropped, unless the Go type leaves it out anyway
 //	none        tls: true      a default, unless the step has meant false
 func (w Write) Check(reply Reply) (findings []Finding, defaults []fields.Difference) {
-	zeros := sync.OnceValue(w.meantZeros)
 	for _, d := range fields.Differences(w.Sent, reply.Whole) {
 		whole := d.Path[:len(d.Path.Keys())]
 		touched := !reflect.DeepEqual(whole.Get(w.Stored), whole.Get(w.Sent))
@@ -57,7 +63,7 @@ func (w Write) Check(reply Reply) (findings []Finding, defaults []fields.Differe
 		case d.Path[0] == "metadata" && (!touched || d.Sent == nil): // Webhooks tend labels and annotations of their own.
 		case w.Allowed.Has(d.Path.String()):
 		case d.Sent == nil && fields.IsEmpty(d.Got):
-		case d.Sent == nil && zeros().has(d):
+		case d.Sent == nil && w.meansZero(d):
 			findings = append(findings, Finding{d, true})
 		case d.Sent == nil:
 			defaults = append(defaults, d)

@@ -1,6 +1,7 @@
 package losses_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -22,7 +23,7 @@ func parse(t *testing.T, spec string) (obj fields.Object) {
 func write(t *testing.T, stored, sent string) losses.Write {
 	t.Helper()
 	return losses.Write{
-		Stored: parse(t, stored), Known: parse(t, stored), Sent: parse(t, sent), Wanted: parse(t, sent),
+		Stored: parse(t, stored), Known: parse(t, strings.ReplaceAll(stored, "up: false", "")), Sent: parse(t, sent), Wanted: parse(t, sent),
 		Lacks:   func(string) bool { return false },
 		IsPlain: func(fields.Path, any) bool { return true },
 	}

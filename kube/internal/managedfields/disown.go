@@ -91,7 +91,35 @@ func HeirsOfMoves(stored *unstructured.Unstructured, sent fields.Object, repairs
 				moved.Insert(to[i])
 			}
 		}
-		heirs = append(heirs, withSet(e, moved))
+		heirs = append(heirs, withSet(e, withoutShared(moved, from, sent)))
 	}
 	return heirs
+}
+
+// withoutShared leaves out the moved fields in a struct that is new to their heir, and has
+// more in it. An apply that ends its manager's last claim in a struct removes all of that.
+func withoutShared(moved *fieldpath.Set, applied []fieldpath.Path, sent fields.Object) *fieldpath.Set {
+	safe := fieldpath.NewSet()
+	moved.Iterate(func(path fieldpath.Path) {
+		for depth := 1; depth < len(path); depth++ {
+			parent := path[:depth]
+			isKnown := slices.ContainsFunc(applied, func(p fieldpath.Path) bool { return len(p) > depth && p[:depth].Equals(parent) })
+			if !isKnown && !hasAll(moved, parent, valueAt(sent, parent)) {
+				return
+			}
+		}
+		safe.Insert(path)
+	})
+	return safe
+}
+
+// hasAll reports whether a set has each field of the value at a path. A list counts as one.
+func hasAll(set *fieldpath.Set, path fieldpath.Path, value any) bool {
+	object, isObject := value.(fields.Object)
+	for key, child := range object {
+		if !hasAll(set, append(path.Copy(), fieldpath.PathElement{FieldName: &key}), child) {
+			return false
+		}
+	}
+	return isObject || set.Has(path)
 }

@@ -54,31 +54,40 @@ func (s *Snapshot) isOverdue(pod *corev1.Pod) bool {
 	return hasEnded(pod) || s.Now.Sub(unreadySince(pod)) >= s.DownAfter+s.startupAllowance(pod)
 }
 
-// startupAllowance returns how long the startupProbes allow, of containers that are within them now.
+// startupAllowance returns how long the startupProbes allow, of containers whose run began within that
+// time. One that has just passed its probe is yet to be ready.
 func (s *Snapshot) startupAllowance(pod *corev1.Pod) (allowance time.Duration) {
 	for _, c := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
 		status := statusOf(pod, c.Name)
-		if c.StartupProbe == nil || status.State.Running == nil || ptr.Deref(status.Started, false) {
+		if c.StartupProbe == nil || status.State.Running == nil {
 			continue
 		}
 		probe := c.StartupProbe
 		seconds := int64(probe.InitialDelaySeconds) + int64(cmp.Or(probe.FailureThreshold, 3))*int64(cmp.Or(probe.PeriodSeconds, 10))
 		window := time.Duration(min(seconds, math.MaxInt32)) * time.Second
-		if started := status.State.Running.StartedAt; started.IsZero() || s.Now.Sub(started.Time) < window {
+		longestRun := window
+		if ptr.Deref(status.Started, false) {
+			longestRun += s.DownAfter
+		}
+		if started := status.State.Running.StartedAt; started.IsZero() || s.Now.Sub(started.Time) < longestRun {
 			allowance = max(allowance, window)
 		}
 	}
 	return allowance
 }
 
-// mainIsRunning reports whether the container that kubectl takes for the default one runs now.
-func mainIsRunning(pod *corev1.Pod) bool {
+// mainStatus returns the status of the container that kubectl takes for the default one.
+func mainStatus(pod *corev1.Pod) corev1.ContainerStatus {
 	name := pod.Annotations["kubectl.kubernetes.io/default-container"]
 	named := slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == name })
 	if !named && len(pod.Spec.Containers) > 0 {
 		name = pod.Spec.Containers[0].Name
 	}
-	return !hasEnded(pod) && statusOf(pod, name).State.Running != nil
+	return statusOf(pod, name)
+}
+
+func mainIsRunning(pod *corev1.Pod) bool {
+	return !hasEnded(pod) && mainStatus(pod).State.Running != nil
 }
 
 // statusOf returns the zero status if the pod has none for that container.

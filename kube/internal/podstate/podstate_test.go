@@ -127,7 +127,8 @@ func TestStartupProbe(t *testing.T) {
 	}{
 		"within it":              {11 * time.Minute, 11 * time.Minute, false, "Starting Running"},
 		"past it":                {21 * time.Minute, 21 * time.Minute, false, "Down Running"},
-		"it has passed":          {11 * time.Minute, 11 * time.Minute, true, "Down Running"},
+		"it has passed":          {11 * time.Minute, 11 * time.Minute, true, "Starting Running"},
+		"it has passed long ago": {11 * time.Minute, time.Hour, true, "Down Running"},
 		"it keeps starting over": {time.Hour, time.Minute, false, "Down Running"},
 	} {
 		c := podtest.Running(tt.running)

@@ -122,9 +122,13 @@ func (s *Snapshot) MayClear(id string) bool {
 	return s.Pods[id] != nil && s.troubleOf(s.Pods[id]) == passingTrouble
 }
 
-// IsBroken reports whether a member has been Down for DownAfter, and is more than unready.
-// A hook that needs an answer from it will not get one.
-func (s *Snapshot) IsBroken(m rollout.Member) bool {
+// StaysDown reports whether a member has been Down for DownAfter.
+func (s *Snapshot) StaysDown(m rollout.Member) bool {
 	pod := s.Pods[m.ID]
-	return pod != nil && m.State == rollout.StateDown && !m.MayRecover && s.isOverdue(pod) && (!m.Running || s.visibleTrouble(pod) != noTrouble)
+	return pod != nil && m.State == rollout.StateDown && !m.MayRecover && s.isOverdue(pod)
+}
+
+// CannotAnswer reports whether a member's own process, and no mere sidecar, keeps failing.
+func (s *Snapshot) CannotAnswer(m rollout.Member) bool {
+	return !m.Running || s.containerTrouble(mainStatus(s.Pods[m.ID])) != noTrouble
 }

@@ -46,6 +46,9 @@ func (c Call) Run(ctx context.Context) (rollstate.Result, error) {
 	}
 	facts.Abandoned = c.abandoned(facts)
 	step, planErr := rollstate.Next(facts)
+	if facts.ObserveErr != nil { // It may fail for want of the very pod that is missing.
+		err = errors.Join(err, c.record(ctx, &facts, step.Edits...))
+	}
 	result := step.Result
 	result.Why = steady.Message(c.API, c.Owner, step.Topic, result.Why)
 	c.announce(result)

@@ -55,8 +55,10 @@ func (sets StatefulSets) scope(owner client.Object) rollstate.Scope {
 	return scope
 }
 
+// id is the same in any order.
 func (sets StatefulSets) id(client.Object) string {
-	return fmt.Sprint(client.ObjectKeyFromObject(sets[0]), sets[0].UID)
+	first := slices.MinFunc(sets, func(a, b *appsv1.StatefulSet) int { return cmp.Compare(a.Name, b.Name) })
+	return fmt.Sprint(client.ObjectKeyFromObject(first), first.UID)
 }
 
 // stored reads the sets from the server.

@@ -100,19 +100,24 @@ func Next(f Facts) (Step, error) {
 	}
 	if f.ObserveErr != nil {
 		result, topic := f.report(rollout.Plan{}, nil)
-		return Step{Result: result, Topic: topic}, nil
+		return Step{Edits: f.changing(f.missingSince()), Result: result, Topic: topic}, nil
 	}
 	plan, err := f.ask(f.Members)
 	if err != nil {
 		return Step{Result: Result{Members: f.Members}}, err
 	}
 	step, own := f.act(plan)
-	step.Edits = slices.DeleteFunc(append(step.Edits, f.missingSince()), func(e Edit) bool {
+	step.Edits = f.changing(append(step.Edits, f.missingSince())...)
+	step.Result, step.Topic = f.report(plan, own)
+	return step, nil
+}
+
+// changing returns the edits that change something.
+func (f *Facts) changing(edits ...Edit) []Edit {
+	return slices.DeleteFunc(edits, func(e Edit) bool {
 		_, changed := e.apply(f.Annotations)
 		return !changed
 	})
-	step.Result, step.Topic = f.report(plan, own)
-	return step, nil
 }
 
 func (f *Facts) ask(members []rollout.Member) (rollout.Plan, error) {
@@ -233,16 +238,16 @@ func (f *Facts) cleared(batch []*corev1.Pod) (ready []*corev1.Pod, holds map[str
 	return nil, holds
 }
 
-// deletions evicts only Up pods of a rolling restart. A disruption budget could keep a Down
-// one for ever, and would stop a full restart halfway.
+// deletions evicts neither a Down pod, which a disruption budget could keep for ever, nor
+// those of a full restart, which it would stop halfway.
 func (f *Facts) deletions(batch []*corev1.Pod, together bool) []Deletion {
-	up := map[string]bool{}
+	down := map[string]bool{}
 	for _, m := range f.Members {
-		up[m.ID] = m.State == rollout.StateUp
+		down[m.ID] = m.State == rollout.StateDown
 	}
 	var list []Deletion
 	for _, pod := range batch {
-		list = append(list, Deletion{Pod: pod, Evict: f.Evict && !together && up[pod.Name], Together: together})
+		list = append(list, Deletion{Pod: pod, Evict: f.Evict && !together && !down[pod.Name], Together: together})
 	}
 	return list
 }

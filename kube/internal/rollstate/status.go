@@ -102,6 +102,6 @@ func (f *Facts) hookErr() error { return cmp.Or(f.ObserveErr, f.PrepareErr, f.Re
 // pod. Then the hook most likely waits for the pod, and the pod for its repair.
 func (f *Facts) hookNeedsBrokenPod(own map[string]rollout.Hold) bool {
 	return slices.ContainsFunc(f.Members, func(m rollout.Member) bool {
-		return f.IsBroken(m) && (f.hookErr() != nil || own[m.ID].Guard == "ReadyToGo")
+		return f.StaysDown(m) && (f.hookErr() != nil || own[m.ID].Guard == "ReadyToGo" && f.CannotAnswer(m))
 	})
 }

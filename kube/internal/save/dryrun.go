@@ -22,28 +22,16 @@ const mostQuestions = 200
 // verify judges the reply to a dry run, and asks again about what that leaves open.
 func (w *Writer[T]) verify(ctx context.Context, c *change[T], reply *unstructured.Unstructured) (err error) {
 	findings, defaults := c.Check(c.reply(reply))
-	// What an empty write would lose too. A webhook that does not know a field drops it from any.
-	anyway := sync.OnceValues(func() ([]losses.Finding, error) {
-		control, err := w.replace(ctx, c.before, c.stored, c.stored, client.DryRunAll)
-		if errors.Is(err, migrate.ErrRejected) {
-			return findings, nil // There is no telling.
-		}
-		if err != nil {
-			return nil, err
-		}
-		empty := losses.Write{Stored: c.Stored, Sent: c.Stored, Known: c.Known, Wanted: c.Known, Lacks: c.Lacks, IsPlain: c.IsPlain}
-		lost, _ := empty.Check(c.reply(control))
-		return lost, nil
-	})
+	inAnswer := sync.OnceValues(func() ([]losses.Finding, error) { return w.changedInAnswer(ctx, c, findings) })
 	changesContent := !reflect.DeepEqual(fields.WithoutMetadata(c.Stored), fields.WithoutMetadata(c.Sent))
 	for n, f := range findings {
 		if !f.Touched && changesContent {
 			// The server may change a field in answer, as it drops the node ports of a Service that changes its type.
-			lost, err := anyway()
+			changed, err := inAnswer()
 			if err != nil {
 				return err
 			}
-			if !slices.ContainsFunc(lost, func(other losses.Finding) bool { return slices.Equal(other.Path, f.Path) }) {
+			if f.In(changed) {
 				c.verdict.Accept(f.Difference)
 				continue
 			}
@@ -69,6 +57,32 @@ func (w *Writer[T]) verify(ctx context.Context, c *change[T], reply *unstructure
 	return err
 }
 
+// changedInAnswer returns the findings that come with this write, and never with an empty one.
+// A webhook that does not know a field drops it from both. It asks several times, as a webhook's
+// old and new replicas may take turns.
+func (w *Writer[T]) changedInAnswer(ctx context.Context, c *change[T], findings []losses.Finding) ([]losses.Finding, error) {
+	const tries = 4
+	empty := losses.Write{Stored: c.Stored, Sent: c.Stored, Known: c.Known, Wanted: c.Known, Lacks: c.Lacks, IsPlain: c.IsPlain}
+	findings = slices.Clone(findings)
+	for try := 0; try < 2*tries && len(findings) > 0; try++ {
+		isEmpty := try < tries
+		write, sent := c.Write, c.sent
+		if isEmpty {
+			write, sent = empty, c.stored
+		}
+		reply, err := w.replace(ctx, c.before, c.stored, sent, client.DryRunAll)
+		if errors.Is(err, migrate.ErrRejected) {
+			return nil, nil // There is no telling.
+		}
+		if err != nil {
+			return nil, err
+		}
+		again, _ := write.Check(c.reply(reply))
+		findings = slices.DeleteFunc(findings, func(f losses.Finding) bool { return f.In(again) == isEmpty })
+	}
+	return findings, nil
+}
+
 // checkRewrite tells a value that a webhook rewrites, as a registry mirror does, from one that
 // it drops or forces. It asks without the value and, for text, with another. Only a rewrite
 // makes the answer depend on what is sent.
@@ -80,6 +94,9 @@ func (w *Writer[T]) checkRewrite(ctx context.Context, c *change[T], f losses.Fin
 	for _, other := range others {
 		reply, err := w.replace(ctx, c.before, c.stored, f.Path.Set(c.sent, other), client.DryRunAll)
 		if errors.Is(err, migrate.ErrRejected) {
+			if other != nil {
+				break // Our other text may be no duration or no address, which says nothing.
+			}
 			c.verdict.AcceptRewrite(f.Difference, nil)
 			return nil
 		}

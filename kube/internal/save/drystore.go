@@ -39,8 +39,12 @@ func (s *DryStore[T]) Reload(ctx context.Context, obj T) (T, error) {
 }
 
 // Stage implements [migrate.Stager]. Its Commit only notes what would be stored.
-func (s *DryStore[T]) Stage(ctx context.Context, write migrate.Change[T], repairs []migrate.Change[T]) (migrate.Staged[T], error) {
-	staged, err := s.writer.Stage(ctx, migrate.Change[T]{Before: s.stored, After: write.After}, repairs)
+func (s *DryStore[T]) Stage(ctx context.Context, write migrate.Write[T]) (migrate.Staged[T], error) {
+	if len(s.Paths) > 0 {
+		write.Replay = nil // It lacks the steps before the last checkpoint.
+	}
+	write.Before = s.stored
+	staged, err := s.writer.Stage(ctx, write)
 	s.failed = err != nil
 	staged.Commit = func(context.Context) (T, error) {
 		s.latest = staged.Predicted
@@ -54,7 +58,7 @@ func (s *DryStore[T]) Stage(ctx context.Context, write migrate.Change[T], repair
 
 // Commit implements the method of a migrate.Store, without writing.
 func (s *DryStore[T]) Commit(ctx context.Context, before, after T) (T, error) {
-	staged, err := s.Stage(ctx, migrate.Change[T]{Before: before, After: after}, nil)
+	staged, err := s.Stage(ctx, plainWrite(before, after))
 	if err != nil {
 		return before, err
 	}

@@ -41,8 +41,8 @@ type change[T client.Object] struct {
 }
 
 // plan works out a write, and makes sure that the server would keep all of it.
-func (w *Writer[T]) plan(ctx context.Context, write migrate.Change[T], repairs []migrate.Change[T]) (*change[T], error) {
-	c, err := w.newChange(write, repairs)
+func (w *Writer[T]) plan(ctx context.Context, write migrate.Write[T]) (*change[T], error) {
+	c, err := w.newChange(ctx, write)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", migrate.ErrRejected, err)
 	}
@@ -52,7 +52,7 @@ func (w *Writer[T]) plan(ctx context.Context, write migrate.Change[T], repairs [
 	return c, w.planSteps(ctx, c)
 }
 
-func (w *Writer[T]) newChange(write migrate.Change[T], repairs []migrate.Change[T]) (*change[T], error) {
+func (w *Writer[T]) newChange(ctx context.Context, write migrate.Write[T]) (*change[T], error) {
 	errs := []error{w.API.Validate()}
 	of := func(obj T) fields.Object {
 		whole, err := fields.Of(obj)
@@ -67,7 +67,15 @@ func (w *Writer[T]) newChange(write migrate.Change[T], repairs []migrate.Change[
 		typed, err := c.typed(path.Set(c.wanted, zero))
 		return err == nil && reflect.DeepEqual(fields.WithoutMetadata(typed), fields.WithoutMetadata(c.Wanted))
 	}
-	for _, r := range repairs {
+	c.ReplayWith = func(path fields.Path, value any) fields.Object {
+		obj, err := Decode(&unstructured.Unstructured{Object: path.Set(c.known, value)}, c.before)
+		if err != nil || write.Replay == nil || write.Replay(ctx, obj) != nil {
+			return nil
+		}
+		whole, _ := fields.Of(obj) // Without it there is no telling either.
+		return fields.WithoutMetadata(fields.Content(whole))
+	}
+	for _, r := range write.Repairs {
 		c.Repairs = append(c.Repairs, migrate.Change[fields.Object]{Before: fields.Content(of(r.Before)), After: fields.Content(of(r.After))})
 	}
 	if c.before.GetResourceVersion() == "" {
@@ -122,7 +130,8 @@ func (w *Writer[T]) planMarker(ctx context.Context, c *change[T], key string) er
 	path := fields.Path{"metadata", "annotations", key}
 	stored := path.Set(reply.Object, path.Get(c.known))
 	asKnown := reflect.DeepEqual(fields.WithoutMetadata(c.reply(reply).Typed), fields.WithoutMetadata(c.Known))
-	if !asKnown || managedfields.OwnsAbsent(reply) || w.has(c.before) {
+	unknown, _ := unknownFields(reply.Object, c.before) // What the type lacks, only the server knows.
+	if !asKnown || len(unknown) > 0 || managedfields.OwnsAbsent(reply) || w.has(c.before) {
 		stored, err = w.whole(ctx, c.before)
 		if err != nil {
 			return err
@@ -185,13 +194,7 @@ func (c *change[T]) firstNotAllowed(all []fields.Field) (fields.Field, bool) {
 
 // lacking returns a test of whether stored has a field of some name that like's type lacks.
 func lacking(stored fields.Object, like client.Object) func(key string) bool {
-	unknown := sync.OnceValues(func() ([]error, error) {
-		data, err := json.Marshal(stored)
-		if err != nil {
-			return nil, err
-		}
-		return strictjson.UnmarshalStrict(data, apiclient.Blank(like), strictjson.DisallowUnknownFields)
-	})
+	unknown := sync.OnceValues(func() ([]error, error) { return unknownFields(stored, like) })
 	return func(key string) bool {
 		const mostReported = 100
 		errs, err := unknown()
@@ -200,6 +203,14 @@ func lacking(stored fields.Object, like client.Object) func(key string) bool {
 			return errors.As(err, &field) && strings.HasSuffix("."+field.FieldPath(), "."+key)
 		})
 	}
+}
+
+func unknownFields(obj fields.Object, like client.Object) ([]error, error) {
+	data, err := json.Marshal(obj)
+	if err != nil {
+		return nil, err
+	}
+	return strictjson.UnmarshalStrict(data, apiclient.Blank(like), strictjson.DisallowUnknownFields)
 }
 
 func isUnknownField(err error) bool {

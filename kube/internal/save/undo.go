@@ -86,7 +86,7 @@ func (w *Writer[T]) undo(ctx context.Context, c *change[T], written fields.Objec
 		written = fields.Content(reply.Object)
 		target = fields.Content(restored)
 		for _, d := range fields.Differences(target, written) {
-			lostAgain := slices.ContainsFunc(lost, func(f losses.Finding) bool { return slices.Equal(f.Path, d.Path) })
+			lostAgain := losses.Finding{Difference: d}.In(lost)
 			if d.Path[0] != "metadata" && (lostAgain || d.Got == nil && !fields.IsEmpty(d.Sent)) {
 				return fmt.Errorf("the server does not keep %s", d.Field())
 			}

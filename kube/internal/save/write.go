@@ -20,8 +20,8 @@ import (
 )
 
 // Stage implements [migrate.Stager].
-func (w *Writer[T]) Stage(ctx context.Context, write migrate.Change[T], repairs []migrate.Change[T]) (migrate.Staged[T], error) {
-	c, err := w.plan(ctx, write, repairs)
+func (w *Writer[T]) Stage(ctx context.Context, write migrate.Write[T]) (migrate.Staged[T], error) {
+	c, err := w.plan(ctx, write)
 	if err != nil {
 		return migrate.Staged[T]{Predicted: write.Before}, err
 	}
@@ -40,11 +40,15 @@ func (w *Writer[T]) Stage(ctx context.Context, write migrate.Change[T], repairs 
 
 // Commit is kube.Store.Commit.
 func (w *Writer[T]) Commit(ctx context.Context, before, after T) (T, error) {
-	c, err := w.plan(ctx, migrate.Change[T]{Before: before, After: after}, nil)
+	c, err := w.plan(ctx, plainWrite(before, after))
 	if err != nil {
 		return before, err
 	}
 	return w.commit(ctx, c)
+}
+
+func plainWrite[T any](before, after T) migrate.Write[T] {
+	return migrate.Write[T]{Change: migrate.Change[T]{Before: before, After: after}}
 }
 
 // Disown gives up the fields that an earlier write has left us, as after a crash, and
@@ -58,7 +62,7 @@ func (w *Writer[T]) disown(ctx context.Context, obj T, heirs managedfields.Heirs
 	if entries == nil {
 		return obj, nil
 	}
-	c, err := w.newChange(migrate.Change[T]{Before: obj, After: obj}, nil)
+	c, err := w.newChange(ctx, plainWrite(obj, obj))
 	if err != nil {
 		return obj, err
 	}

@@ -50,7 +50,7 @@ func TestMigrationRestartsNoPod(t *testing.T) {
 	assert.Equal(t, api.EnsembleSpec{Size: 5, Version: "3.4", Args: []string{"--snapshot-count=5000"}, MaxUnavailable: 1}, f.e.Spec)
 	assert.Equal(t, migrations.Version, f.e.Status.OperatorVersion)
 	assert.Contains(t, f.e.Annotations, migrations.Marker)
-	f.awaitEvent(corev1.EventTypeNormal, "Migrated", "size-to-replicas, version-to-image")
+	f.awaitEvent(corev1.EventTypeNormal, "Migrated", "after refuse-v2-storage")
 	f.awaitEvent(corev1.EventTypeWarning, "MigrationNote", "size is now replicas")
 	assert.Equal(t, before.Spec, f.statefulSet().Spec)
 	assert.Equal(t, history{fewestReady: 5}, seen())

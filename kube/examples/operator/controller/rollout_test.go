@@ -45,7 +45,7 @@ func (f *fixture) upgradeHalfway() (resumeKubelet func()) {
 }
 
 func (f *fixture) awaitHalfway() {
-	f.await(kube.ConditionReconciling, "db-3 is Starting", "db-4 is Starting", "db-2 is held by quorum")
+	f.await(kube.ConditionReconciling, "db-4 is Starting, like db-3", "db-2 is held by quorum")
 }
 
 func (f *fixture) assertQuorumKept(h history) {
@@ -73,7 +73,7 @@ func TestWatchSeesQuorumLostWithoutGuard(t *testing.T) {
 	resumeKubelet := f.pauseKubelet()
 	f.edit(func() { f.e.Annotations[kube.DisabledGuardsAnnotation] = "quorum" })
 	f.upgrade("3.5", allFive)
-	f.await(kube.ConditionReconciling, "db-0 is Starting", "db-1 is Starting", "db-2 is Starting")
+	f.await(kube.ConditionReconciling, "db-2 is Starting, like db-1, db-0")
 	resumeKubelet()
 	f.awaitDone("3.5")
 	assert.Less(t, seen().fewestReady, quorum)
