@@ -1,6 +1,8 @@
 package kube
 
 import (
+	"time"
+
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -72,4 +74,12 @@ type Event struct {
 // RBAC: create and patch on events in the group events.k8s.io.
 func (a API) Event(obj runtime.Object, e Event) {
 	a.inner().Event(obj, apiclient.Event(e))
+}
+
+// Sooner returns the sooner of two RequeueAfter values, of which zero means never.
+func Sooner(a, b time.Duration) time.Duration {
+	if a <= 0 || b <= 0 {
+		return max(a, b)
+	}
+	return min(a, b)
 }

@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"reflect"
 	"time"
@@ -87,6 +88,9 @@ func (u Upgrader[T]) Reconcile(ctx context.Context, owner T, wanted string) (Upg
 	record := upgradeRecord[T]{api: u.API.inner(), owner: owner}
 	state, err := record.open(ctx, u.Initial)
 	if err != nil {
+		if !errors.Is(err, ErrStale) && ctx.Err() == nil { // Nothing else tells the owner why nothing happens.
+			u.API.Event(owner, Event{Warning: true, Reason: upgradekit.Reason(err), Action: "Upgrade", Note: err.Error()})
+		}
 		return UpgradeResult{}, err
 	}
 	if record.stored.GetDeletionTimestamp() != nil {

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs every test of both modules, under the race detector. Arguments go to "go test".
+# Runs every test of the three modules, under the race detector. Arguments go to "go test".
 # The tests of kube find their own API server: see CONTRIBUTING.md.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -13,3 +13,4 @@ fi
 go test "$race" "$@" ./...
 # One package at a time, as each starts a server.
 go -C kube test "$race" -p 1 -timeout 30m "$@" ./...
+go -C kube/examples/mongodb test "$race" -p 1 -timeout 30m "$@" ./...

@@ -73,7 +73,7 @@ func TestWatchSeesQuorumLostWithoutGuard(t *testing.T) {
 	resumeKubelet := f.pauseKubelet()
 	f.edit(func() { f.e.Annotations[kube.DisabledGuardsAnnotation] = "quorum" })
 	f.upgrade("3.5", allFive)
-	f.await(kube.ConditionReconciling, "db-2 is Starting, like db-1, db-0")
+	f.await(kube.ConditionReconciling, "db-4 is Starting, like db-3, db-2")
 	resumeKubelet()
 	f.awaitDone("3.5")
 	assert.Less(t, seen().fewestReady, quorum)
