@@ -100,6 +100,7 @@ func (u Upgrader[T]) Reconcile(ctx context.Context, owner T, wanted string) (Upg
 	// Only a Next that keeps changing its mind gets near this.
 	const mostSteps = 1000
 	var r UpgradeResult
+	first := state
 	for range mostSteps {
 		r.Result, r.Err = flow.Step(ctx, owner, state, wanted)
 		if r.Status != workflow.StatusProgressing {
@@ -112,6 +113,10 @@ func (u Upgrader[T]) Reconcile(ctx context.Context, owner T, wanted string) (Upg
 		// The recorder merges events that differ only in their note.
 		u.API.Event(owner, Event{Reason: "Upgrading", Action: r.Why, Note: r.Why})
 		log.FromContext(ctx).Info("Upgrade", "step", r.Why)
+	}
+	if state.Equal(first) && r.Status != workflow.StatusCurrent {
+		// Not so just after a step: what a move waits for then is only the caller's template.
+		r.Why = steady.Message(u.API.inner(), owner, fmt.Sprint(state, r.Status, upgradekit.Reason(r.Err)), r.Why)
 	}
 	return u.finish(owner, r), nil
 }
@@ -144,7 +149,6 @@ func (u Upgrader[T]) finish(owner T, r UpgradeResult) UpgradeResult {
 	default:
 		r.RequeueAfter = workloads.PollAfter
 	}
-	r.Why = steady.Message(u.API.inner(), owner, fmt.Sprint(r.State, r.Status, upgradekit.Reason(r.Err)), r.Why)
 	if r.Err != nil {
 		u.API.Event(owner, Event{Warning: true, Reason: upgradekit.Reason(r.Err), Action: "Upgrade", Note: r.Why})
 	}

@@ -167,7 +167,15 @@ func (r *reconciler) initial(ctx context.Context, db *MongoDB) (workflow.State, 
 	return workflow.Start(version), err
 }
 
-// releaseOf returns the release to install.
+// releaseOf returns the release to install: the highest that is within the wanted version.
 func releaseOf(wanted string, releases []semverx.Version) (string, error) {
-	return route.Policy{}.Next(releases...)("0.0.0-none", wanted)
+	within, err := semverx.Parse(wanted)
+	if err != nil {
+		return "", err
+	}
+	matches := slices.DeleteFunc(slices.Clone(releases), func(v semverx.Version) bool { return !v.Within(within) })
+	if len(matches) == 0 {
+		return "", upgradekit.Refuse("NotOffered", "%s is not among the releases %s", within, releases)
+	}
+	return slices.MaxFunc(matches, semverx.Version.Compare).String(), nil
 }
