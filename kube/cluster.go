@@ -31,6 +31,9 @@ func ReadCluster(ctx context.Context, server discovery.ServerVersionInterface, n
 		return nil, fmt.Errorf("API server: %w", err)
 	}
 	cluster := skew.Cluster{{Name: "control-plane", Component: skew.APIServer, Version: version}}
+	if binary, _ := semverx.ParseRelease(info.GitVersion); binary.Minor() != version.Minor() { // It was read above.
+		cluster[0].Binary = binary
+	}
 	seen := map[skew.Member]bool{}
 	for token := ""; ; {
 		var page corev1.NodeList

@@ -23,7 +23,7 @@ type answers struct {
 func (in Input) ask(p plan) (answers, error) {
 	a := answers{plan: p, versions: in.versions(p.steps)}
 	for _, check := range in.Checks {
-		findings, err := call(check, a.versions)
+		findings, err := in.call(check, a.versions)
 		if err != nil {
 			return answers{}, err
 		}
@@ -39,12 +39,12 @@ func (in Input) ask(p plan) (answers, error) {
 
 // call runs a check, and puts each of its findings at one of the versions. Nothing is
 // shared with the check, in either direction.
-func call(check Check, versions []semverx.Version) ([]Finding, error) {
+func (in Input) call(check Check, versions []semverx.Version) ([]Finding, error) {
 	findings, err := check(slices.Clone(versions))
 	if err != nil {
 		return nil, err
 	}
-	findings = slices.Clone(findings)
+	findings = slices.Clone(forPolicy(findings, in.Policy))
 	for i, f := range findings {
 		if f.Blocks && f.At.IsZero() {
 			return nil, refuse.With(ErrInvalid, "the finding about %s blocks, and its At is unset", text.Quote(f.Name, maxName))
@@ -117,7 +117,7 @@ func (in Input) refused(a answers) (Report, error) {
 		if blocksHop(a.findings[i], a.versions[a.blockedHop]) {
 			continue
 		}
-		findings, err := call(check, a.versions[:a.blockedHop])
+		findings, err := in.call(check, a.versions[:a.blockedHop])
 		if err != nil {
 			return Report{}, err
 		}

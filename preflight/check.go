@@ -26,7 +26,7 @@ type Finding struct {
 	At semverx.Version
 	// Kind and Name say what, such as "addon" and "coredns".
 	Kind, Name string
-	// Action is one of package channel's actions, [Absent], [Refused] or [Blocks].
+	// Action is one of package channel's actions, [Absent], [Warns], [Refused] or [Blocks].
 	Action string
 	// From and To are a move. Each is unset where there is none, or it is unknown.
 	From, To semverx.Version
@@ -45,11 +45,14 @@ const (
 	KindAddon    = "addon"    // from [Addons] and [Compatible]
 	KindOperator = "operator" // from [Operator]
 	KindAPI      = "api"      // from [RemovedAPIs]
+	KindNode     = "node"     // from [Nodes]
+	KindBudget   = "budget"   // from [Drains]
 )
 
 // The actions of a finding that is not a move.
 const (
 	Absent  = "Absent"  // there is no entry for this version, and none is needed to go on
+	Warns   = "Warns"   // it deserves a look, and does not fail the verdict
 	Refused = "Refused" // a problem that does not stop the control plane
 	Blocks  = "Blocks"  // a problem that does
 )

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/upgradekit/upgradekit/channel"
 	"github.com/upgradekit/upgradekit/internal/refuse"
@@ -20,6 +21,7 @@ type Component struct {
 	// Releases may be in any order. One that is listed twice supports both ranges.
 	Releases []Release
 	// Route limits each of its own moves, as for a CNI that goes one minor at a time.
+	// If it has no rules, the EKS add-ons that AWS limits in that way get that rule.
 	Route route.Policy
 }
 
@@ -42,7 +44,7 @@ type Release struct {
 //
 // An installed release that is not listed is taken to support only the version that
 // runs now. If one that is listed does not support that, and there is no hop, it is
-// [Refused].
+// [Refused]. [Run] asks that too.
 func Compatible(c Component) Check {
 	return func(versions []semverx.Version) ([]Finding, error) {
 		if err := validate(versions); err != nil {
@@ -81,6 +83,10 @@ func (r *release) isAbove(other *release) bool {
 	return r.version.AsRelease().Compare(other.version.AsRelease()) > 0
 }
 
+// oneMinorOnEKS has the add-ons that move one minor at a time. The source is "AWS add-ons"
+// in the EKS user guide, under each one's "Update information".
+var oneMinorOnEKS = []string{"vpc-cni", "eks-pod-identity-agent"}
+
 func newMatrix(c Component) (matrix, error) {
 	if c.Installed.IsZero() {
 		return matrix{}, refuse.With(ErrMalformed, "the installed version is unset")
@@ -92,6 +98,9 @@ func newMatrix(c Component) (matrix, error) {
 		return matrix{}, err
 	}
 
+	if len(c.Route.Rules) == 0 && slices.Contains(oneMinorOnEKS, c.Name) && strings.Contains(c.Installed.String(), "-eksbuild") {
+		c.Route.Rules = []route.Rule{route.MaxMinors(1)}
+	}
 	m := matrix{Component: c, installed: &release{version: c.Installed}}
 	last := m.installed
 	highestFirst := func(a, b Release) int { return order(b.Version, a.Version) }

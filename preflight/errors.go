@@ -17,6 +17,8 @@ var (
 	ErrUnchecked = upgradekit.Refuse("Unchecked", "unchecked")
 	// ErrUnsupported is for a Kubernetes version that a [Component] cannot get a release for.
 	ErrUnsupported = upgradekit.Refuse("Unsupported", "unsupported Kubernetes version")
+	// ErrWarning is for what may stall an upgrade. Its reason is a more exact one.
+	ErrWarning = upgradekit.Refuse("Warning", "warning")
 	// ErrMalformed is for input that makes no sense, such as an unset version.
 	ErrMalformed = upgradekit.Refuse("Malformed", "malformed")
 	// ErrInvalid is for a fault in the calling program: a nil check, or a finding

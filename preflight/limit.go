@@ -1,6 +1,7 @@
 package preflight
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/upgradekit/upgradekit/semverx"
@@ -47,6 +48,14 @@ func (a answers) limitedBy(longer answers) Report {
 		return f.Blocks && position(longer.versions, f.At) == longer.blockedHop
 	})
 	blockers := longer.blockers()
+	// What blocks the next hop needs no warning too.
+	blocks := map[[2]string]bool{}
+	for _, f := range blockers {
+		blocks[[2]string{f.Kind, f.Name}] = true
+	}
+	r.Findings = slices.DeleteFunc(r.Findings, func(f Finding) bool {
+		return errors.Is(f.Err, ErrRemoved) && f.Action == Warns && blocks[[2]string{f.Kind, f.Name}]
+	})
 	r.Limit = blockers[0].refusal()
 	r.Findings = append(r.Findings, blockers...)
 	return r

@@ -15,7 +15,11 @@ import (
 // Operator finds an operator's shortest path under the last Kubernetes version, and
 // puts each of its upgrades at the first version that its minKubeVersion allows.
 //
-// It never blocks. If the path does not end at the best version of q's channels, the
+// Under [skew.OpenShift], an operator whose maxOpenShiftVersion is below a hop's release moves
+// first, or else blocks it, as in OLM. Only [Run] knows the policy: called by itself, the check
+// ends with a finding that [Warns] of such a limit.
+//
+// Otherwise it never blocks. If the path does not end at the best version of q's channels, the
 // operator is stranded, and a last finding is [Refused]. The reason of its Err is
 // "NeedsKubernetes" if a later Kubernetes would free it.
 //
@@ -30,43 +34,69 @@ func Operator(bundles []*predicates.Bundle, q predicates.Query) Check {
 		if err != nil {
 			return nil, err
 		}
-		last := versions[len(versions)-1]
-
-		// Taking the best hop at each version instead could lead into a dead end.
-		limited := named
-		limited.Require = runsOn(last)
-		if q.Require != nil {
-			limited.Require = predicates.And(q.Require, runsOn(last))
-		}
-		hops, err := graph.Path(bundles, limited)
-		if errors.Is(err, predicates.ErrMalformed) {
+		moves, findings, err := planOperator(bundles, named, versions)
+		if err != nil {
 			return nil, err
 		}
-
-		var findings []Finding
-		var from predicates.Installed
-		if named.Installed != nil {
-			from = *named.Installed
+		if hop, _ := firstOverLimit(bundles, named, moves, versions); hop == noHop {
+			return findings, nil
 		}
-		at := 0
-		for _, hop := range hops {
-			for runsOn(versions[at])(hop.To) != nil {
-				at++ // The last version allows every hop.
-			}
-			f := Finding{At: versions[at], Kind: KindOperator, Name: q.Package, From: from.Version, To: hop.To.Version}
-			f.Action, f.Why = describeHop(from, hop)
-			if at > 0 && !hop.To.MinKubeVersion.IsZero() {
-				f.Why += ", and needs Kubernetes " + hop.To.MinKubeVersion.String()
-			}
-			findings = append(findings, f)
-			from = hop.To.Installed()
-		}
-		if err := stranded(bundles, named, hops, last); err != nil {
-			f := Finding{At: last, Kind: KindOperator, Name: q.Package, From: from.Version}
-			findings = append(findings, f.withProblem(Refused, err))
-		}
-		return findings, nil
+		return withOpenShift(findings, bundles, named, versions)
 	}
+}
+
+// move is an operator's hop, and the index of the Kubernetes version under which it is made.
+type move struct {
+	graph.Hop
+	at int
+}
+
+// planOperator returns the moves, and a finding for each and for being stranded.
+func planOperator(bundles []*predicates.Bundle, q predicates.Query, versions []semverx.Version) (moves []move, findings []Finding, err error) {
+	last := versions[len(versions)-1]
+	// Taking the best hop at each version instead could lead into a dead end.
+	hops, err := graph.Path(bundles, under(q, last))
+	if errors.Is(err, predicates.ErrMalformed) {
+		return nil, nil, err
+	}
+	var from predicates.Installed
+	if q.Installed != nil {
+		from = *q.Installed
+	}
+	at := 0
+	for _, hop := range hops {
+		for runsOn(versions[at])(hop.To) != nil {
+			at++ // The last version allows every hop.
+		}
+		f := hopFinding(from, hop, versions[at])
+		if at > 0 && !hop.To.MinKubeVersion.IsZero() {
+			f.Why += ", and needs Kubernetes " + hop.To.MinKubeVersion.String()
+		}
+		moves = append(moves, move{hop, at})
+		findings = append(findings, f)
+		from = hop.To.Installed()
+	}
+	if err := stranded(bundles, q, hops, last); err != nil {
+		f := Finding{At: last, Kind: KindOperator, Name: q.Package, From: from.Version}
+		findings = append(findings, f.withProblem(Refused, err))
+	}
+	return moves, findings, nil
+}
+
+// under returns q for the bundles that run on a Kubernetes version.
+func under(q predicates.Query, kubernetes semverx.Version) predicates.Query {
+	if q.Require == nil {
+		q.Require = runsOn(kubernetes)
+	} else {
+		q.Require = predicates.And(q.Require, runsOn(kubernetes))
+	}
+	return q
+}
+
+func hopFinding(from predicates.Installed, hop graph.Hop, at semverx.Version) Finding {
+	f := Finding{At: at, Kind: KindOperator, Name: hop.To.Package, From: from.Version, To: hop.To.Version}
+	f.Action, f.Why = describeHop(from, hop)
+	return f
 }
 
 // nameInstalled returns q with both a name and a version for what is installed. The

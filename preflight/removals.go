@@ -35,7 +35,8 @@ func release1(minor uint64) semverx.Version { return semverx.New(1, minor, 0) }
 //
 // The facts are from Kubernetes's deprecation guide and, where that is silent, from the
 // lifecycle methods in k8s.io/api. An alpha type that left that module before its
-// planned removal is removed in the first release without it. The test in
+// planned removal is removed in the first release without it, and one without such
+// methods when the changelog says so. The test in
 // kube/internal/removals compares the table with the module.
 var removals = []struct {
 	kinds   string // separated by spaces
@@ -84,6 +85,7 @@ var removals = []struct {
 		{"autoscaling/v2", 23, stillServed},
 	}},
 	{"CronJob", []served{
+		{"batch/v2alpha1", 5, 21},
 		{"batch/v1beta1", 8, 25},
 		{"batch/v1", 21, stillServed},
 	}},
@@ -100,6 +102,7 @@ var removals = []struct {
 		{"policy/v1beta1", 10, 25},
 	}},
 	{"PriorityClass", []served{
+		{"scheduling.k8s.io/v1alpha1", 8, 23},
 		{"scheduling.k8s.io/v1beta1", 11, 22},
 		{"scheduling.k8s.io/v1", 14, stillServed},
 	}},
@@ -113,6 +116,7 @@ var removals = []struct {
 		{"scheduling.k8s.io/v1beta1", 37, stillServed},
 	}},
 	{"RuntimeClass", []served{
+		{"node.k8s.io/v1alpha1", 14, 24},
 		{"node.k8s.io/v1beta1", 13, 25},
 		{"node.k8s.io/v1", 20, stillServed},
 	}},
@@ -156,6 +160,7 @@ var removals = []struct {
 		{"networking.k8s.io/v1alpha1", 25, 29},
 	}},
 	{"EndpointSlice", []served{
+		{"discovery.k8s.io/v1alpha1", 16, 21},
 		{"discovery.k8s.io/v1beta1", 16, 25},
 		{"discovery.k8s.io/v1", 21, stillServed},
 	}},
@@ -227,6 +232,7 @@ var removals = []struct {
 		{"resource.k8s.io/v1alpha3", 31, 32},
 	}},
 	{"ClusterRole ClusterRoleBinding Role RoleBinding", []served{
+		{"rbac.authorization.k8s.io/v1alpha1", 3, 23},
 		{"rbac.authorization.k8s.io/v1beta1", 6, 22},
 		{"rbac.authorization.k8s.io/v1", 8, stillServed},
 	}},
@@ -296,5 +302,34 @@ var removals = []struct {
 		{"flowcontrol.apiserver.k8s.io/v1beta2", 23, 29},
 		{"flowcontrol.apiserver.k8s.io/v1beta3", 26, 32},
 		{"flowcontrol.apiserver.k8s.io/v1", 29, stillServed},
+	}},
+	{"PodPreset", []served{
+		{"settings.k8s.io/v1alpha1", 6, 20},
+	}},
+	{"AuditSink", []served{
+		{"auditregistration.k8s.io/v1alpha1", 13, 19},
+	}},
+
+	// These are files that a component reads as it starts. The sources are the changelog of
+	// 1.24, kubeadm's list of old versions, and KEP-785.
+	{"Policy Event", []served{
+		{"audit.k8s.io/v1alpha1", 7, 24},
+		{"audit.k8s.io/v1beta1", 8, 24},
+		{"audit.k8s.io/v1", 12, stillServed},
+	}},
+	{"ClusterConfiguration InitConfiguration JoinConfiguration", []served{
+		{"kubeadm.k8s.io/v1alpha3", 12, 15},
+		{"kubeadm.k8s.io/v1beta1", 13, 22},
+		{"kubeadm.k8s.io/v1beta2", 15, 27},
+		{"kubeadm.k8s.io/v1beta3", 22, 37},
+		{"kubeadm.k8s.io/v1beta4", 31, stillServed},
+	}},
+	{"KubeSchedulerConfiguration", []served{
+		{"kubescheduler.config.k8s.io/v1alpha1", 12, 19},
+		{"kubescheduler.config.k8s.io/v1alpha2", 18, 19},
+		{"kubescheduler.config.k8s.io/v1beta1", 19, 23},
+		{"kubescheduler.config.k8s.io/v1beta2", 22, 28},
+		{"kubescheduler.config.k8s.io/v1beta3", 23, 29},
+		{"kubescheduler.config.k8s.io/v1", 25, stillServed},
 	}},
 }

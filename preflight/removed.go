@@ -15,6 +15,8 @@ type API struct {
 	Kind       string          // a kind or a resource, in any letter case
 	UsedBy     string          // for people: a file and an object
 	RemovedIn  semverx.Version // if the server said so; it goes before the table
+	// MayBeStale is for a trace of an earlier use, such as a last-applied-configuration. It only warns.
+	MayBeStale bool
 }
 
 // Is reports whether a is a use of an API. A kind and its resource count as the same,
@@ -28,6 +30,7 @@ func (a API) Is(apiVersion, kind string) bool {
 // RemovedAPIs blocks the hop that removes an API in use. The finding says what uses it,
 // and names a replacement that is served after that hop, and since when. Its Name is
 // "APIVERSION/KIND". An API that the version which runs now has removed is [Refused].
+// One that the minor after the last version removes [Warns].
 //
 // The table of removals is for Kubernetes's own APIs, up to 1.37. A hop past that gets
 // a finding that is [Absent], wraps [ErrUnchecked] and does not block.
@@ -55,6 +58,15 @@ func RemovedAPIs(used ...API) Check {
 			if i > 0 && compareMinors(kubernetes, release1(newestCovered)) > 0 {
 				err := refuse.With(ErrUnchecked, "the table of removals ends at 1.%d, so read the release notes of %s", newestCovered, minorOf(kubernetes))
 				findings = append(findings, Finding{At: kubernetes, Kind: KindAPI, Name: "removals"}.withProblem(Absent, err))
+			}
+		}
+		last := versions[len(versions)-1]
+		next := semverx.New(last.Major(), last.Minor()+1, 0)
+		for _, u := range uses {
+			if u.isGoneIn(next) && !u.isGoneIn(last) {
+				f := u.finding(Warns, last, next)
+				f.At = last
+				findings = append(findings, f)
 			}
 		}
 		return findings, nil
@@ -97,6 +109,9 @@ func (u use) isGoneIn(kubernetes semverx.Version) bool {
 const maxUsedBy = 1024
 
 func (u use) finding(action string, before, after semverx.Version) Finding {
+	if u.MayBeStale {
+		action = Warns
+	}
 	subject := shorten(u.APIVersion+" "+u.Kind, maxName)
 	if u.UsedBy != "" {
 		subject += ", used by " + shorten(u.UsedBy, maxUsedBy) + ","

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/upgradekit/upgradekit/channel/addons"
 	"github.com/upgradekit/upgradekit/internal/refuse"
 	"github.com/upgradekit/upgradekit/internal/text"
 	"github.com/upgradekit/upgradekit/semverx"
@@ -24,7 +25,7 @@ type Input struct {
 	Checks []Check
 }
 
-// Report is the answer of [Run]. Steps may be taken only if Refusal is nil.
+// Report is the answer of [Run]. Steps may be taken only if [Report.Err] is nil.
 type Report struct {
 	// Violations are the members that are out of skew now.
 	Violations []skew.Violation
@@ -38,6 +39,26 @@ type Report struct {
 	Limit error
 	// Refusal says why there is no plan to the Target that was asked for.
 	Refusal error
+}
+
+// Err is the verdict. It is nil only if the steps may be taken, and nothing in use is broken
+// already: it covers the Refusal, a violation that no step mends, and an API or component that
+// the running version does not support. A stranded operator is no failure.
+func (r Report) Err() error {
+	if r.Refusal != nil {
+		return r.Refusal
+	}
+	// A plan ends with the whole cluster in skew. kubectl is no part of that.
+	if r.Target.IsZero() && len(r.Violations) > 0 {
+		return r.Violations[0].Err
+	}
+	for _, f := range r.Findings {
+		isBroken := errors.Is(f.Err, ErrRemoved) || errors.Is(f.Err, ErrUnsupported) || errors.Is(f.Err, addons.ErrUnsupported)
+		if isBroken && f.Action == Refused && f.Kind != KindOperator {
+			return refuse.In(f.Err, "%s %s", text.Escape(f.Kind), text.Quote(f.Name, maxName))
+		}
+	}
+	return nil
 }
 
 // Run plans the cluster's upgrade, and asks the checks about each hop. It returns an
@@ -67,12 +88,27 @@ func Run(in Input) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
+	now, err := in.ask(plan{})
+	if err != nil {
+		return Report{}, err
+	}
 	r, err := in.report()
 	if err != nil {
 		return Report{}, err
 	}
 	r.Violations = violations
+	r.Findings = withUnsupported(r.Findings, now.report().Findings)
 	return r, nil
+}
+
+// withUnsupported adds the components that do not support the version that runs now. Asked
+// about hops, [Compatible] says only how to get across them.
+func withUnsupported(findings, now []Finding) []Finding {
+	unsupported := slices.DeleteFunc(now, func(f Finding) bool {
+		isKnown := func(known Finding) bool { return known.Name == f.Name && known.Why == f.Why }
+		return f.Kind != KindAddon || !errors.Is(f.Err, ErrUnsupported) || slices.ContainsFunc(findings, isKnown)
+	})
+	return slices.Insert(findings, 0, unsupported...)
 }
 
 func (in Input) report() (Report, error) {

@@ -114,6 +114,9 @@ func (p *planner) hop(to semverx.Version, chosen func(*unit) bool) error {
 	if err := p.checkLeap(p.plane.low, to); err != nil {
 		return err
 	}
+	if p.takesPoolsAlong(p.plane.low) {
+		return p.hopWithPools(to, chosen)
+	}
 	start := p.plane
 	next := start.with(to)
 	why := "would be too old for control plane " + minorOf(to, to.Minor())
@@ -138,6 +141,25 @@ func (p *planner) hop(to semverx.Version, chosen func(*unit) bool) error {
 		why = "the control plane cannot skip " + minorOf(to, to.Minor())
 	}
 	return p.moveServers(to, why, func(u *unit) bool { return !u.at(p.target) && chosen(u) })
+}
+
+// takesPoolsAlong reports whether a control plane can leave a version only with its pools.
+func (p *planner) takesPoolsAlong(from semverx.Version) bool {
+	return slices.ContainsFunc(p.hops, func(h Hop) bool { return h.WithPools && from.Within(h.From) })
+}
+
+func (p *planner) hopWithPools(to semverx.Version, chosen func(*unit) bool) error {
+	if err := p.moveServers(to, "goes together with all pools, as the provider upgrades only the whole cluster from here", chosen); err != nil {
+		return err
+	}
+	for _, u := range p.followers {
+		for u.low().Minor() < to.Minor() {
+			if err := p.roll(u, "goes with the control plane, in one upgrade of the whole cluster"); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // moveServers moves the chosen API servers, the lowest first. why is for the first

@@ -48,6 +48,9 @@ type Member struct {
 	// server, it counts as an API server and moves with each hop. Under other
 	// policies it is upgraded after each hop, before any other pool.
 	ControlPlaneNode bool
+	// Binary is set for an API server that emulates an older minor, which is then its
+	// Version. No step installs less.
+	Binary semverx.Version
 }
 
 // Cluster is what was observed to run, in any order.

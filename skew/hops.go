@@ -8,7 +8,12 @@ import (
 )
 
 // Hop is a move that a provider lets a control plane make. Either end may be partial.
-type Hop struct{ From, To semverx.Version }
+type Hop struct {
+	From, To semverx.Version
+	// WithPools says that the provider makes it only for the whole cluster, as AKS does from a
+	// minor that is out of support. The pools' steps then follow at once, and are one upgrade with it.
+	WithPools bool
+}
 
 // hopList is the hops of an offer. If it is empty, the policy alone decides.
 type hopList []Hop
@@ -16,7 +21,7 @@ type hopList []Hop
 func newHopList(hops []Hop) hopList {
 	l := make(hopList, len(hops))
 	for i, h := range hops {
-		l[i] = Hop{From: h.From.AsRelease(), To: h.To.AsRelease()}
+		l[i] = Hop{From: h.From.AsRelease(), To: h.To.AsRelease(), WithPools: h.WithPools}
 	}
 	return l
 }
@@ -148,6 +153,9 @@ func (s *search) best(servers []semverx.Version) int {
 func (s *search) survives(from, to semverx.Version) bool {
 	if s.checkLeap(from, to) != nil {
 		return false
+	}
+	if s.takesPoolsAlong(from) {
+		return true
 	}
 	next := controlPlane{}.with(to)
 	for _, u := range s.kinds {

@@ -45,7 +45,7 @@ type Step struct {
 // or to finish the control plane.
 //
 // The plan depends only on what c holds, not on its order. A controller can take
-// the first step and plan again: the rest stays the same.
+// the first step and plan again: the rest stays the same, but for a [Hop.WithPools].
 //
 // The error wraps [ErrDowngrade] for a member above the target, [ErrNotOffered]
 // for a target that is not on offer, [ErrNoPath] naming the missing minor or the
@@ -89,9 +89,28 @@ func newPlanner(p Policy, c Cluster, target semverx.Version, o Offer) (*planner,
 	}
 	pl := &planner{state: s, target: target, hops: newHopList(o.Hops), spelled: spellings{}}
 	pl.offer = Offer{ControlPlane: pl.spelled.read(o.ControlPlane), Nodes: pl.spelled.read(o.Nodes)}
+	if err := pl.keepBinaries(c); err != nil {
+		return nil, err
+	}
 	pl.control = installable(pl.offer.ControlPlane, target)
 	pl.nodes = installable(pl.offer.Nodes, target)
 	return pl, nil
+}
+
+// keepBinaries leaves an API server that emulates an older minor only the way forward: to
+// end the emulation, which needs no offer, or to a higher release.
+func (p *planner) keepBinaries(c Cluster) error {
+	for _, m := range c {
+		if m.Component != APIServer || m.Binary.IsZero() {
+			continue
+		}
+		binary := p.spelled.readOne(m.Binary)
+		if !reached(m.Version.AsRelease(), p.target) && !reached(binary, p.target) && binary.Compare(p.target) > 0 {
+			return refuse.With(ErrDowngrade, "%s emulates %s, but its binary is at %s, above the target %s", label(m.Component, m.Name), m.Version, binary, p.target)
+		}
+		p.offer.ControlPlane = append(slices.DeleteFunc(p.offer.ControlPlane, func(v semverx.Version) bool { return above(binary, v) }), binary)
+	}
+	return nil
 }
 
 // run writes the plan in stages.

@@ -12,6 +12,9 @@ const whyTarget = "reaches the target"
 // repair rolls the members that are already too old for an API server. Those
 // that are too new can only be repaired by the control plane's hops.
 func (p *planner) repair() error {
+	if p.takesPoolsAlong(p.plane.low) && !reached(p.plane.low, p.target) {
+		return nil
+	}
 	for _, u := range p.followers {
 		for p.lag(u, p.plane) > 0 {
 			if err := p.roll(u, "is already out of skew"); err != nil {

@@ -1,6 +1,7 @@
 package skew
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/upgradekit/upgradekit/internal/refuse"
@@ -62,7 +63,8 @@ func (p *planner) replayOffered(u *unit, step Step) error {
 			unlisted = refuse.With(ErrNotOffered, "the offer has no hop from %s to %s", server.low(), step.To)
 		}
 	}
-	if err := p.replay(u, step); err != nil {
+	along := server != nil && p.takesPoolsAlong(server.low())
+	if err := p.replay(u, step); err != nil && (!along || !errors.Is(err, ErrTooOld)) {
 		return err
 	}
 	isStep := func(v semverx.Version) bool { return v.Equal(step.To) && anyPatch(v) == anyPatch(step.To) }

@@ -7,6 +7,8 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,13 +26,13 @@ func (g *given) addAddons(o options) error {
 	if o.addons == "" {
 		return nil
 	}
-	file, err := readFile(o.addons, o.sampleExtras, addons.Read)
+	file, err := readFile(o.addons, o.sample, addons.Read)
 	if err != nil {
 		return err
 	}
 	var namespace input.Metadata // zero if the records are unknown
 	if o.namespace != "" {
-		if namespace, err = readFile(o.namespace, o.sampleExtras, input.Namespace); err != nil {
+		if namespace, err = readFile(o.namespace, o.sample, input.Namespace); err != nil {
 			return err
 		}
 	}
@@ -79,7 +81,7 @@ func (g *given) addOperators(o options) error {
 		return nil
 	}
 	fsys := os.DirFS(o.catalog)
-	if o.sampleExtras {
+	if o.sample {
 		fsys, _ = fs.Sub(sample, o.catalog) // The name is valid.
 	}
 	catalog, err := fbc.Load(fsys, fbc.Options{})
@@ -167,19 +169,66 @@ func (g *given) readAPIs(o options) ([]preflight.API, error) {
 		return apis, err
 	}
 	var used []preflight.API
-	for _, name := range o.manifests {
-		apis, err := readFile(name, false, manifests)
+	for _, place := range o.manifests {
+		names, err := manifestFiles(place)
 		if err != nil {
 			return nil, err
 		}
-		used = append(used, apis...)
+		for _, name := range names {
+			apis, err := readFile(name, false, manifests)
+			if err != nil {
+				return nil, err
+			}
+			used = append(used, apis...)
+		}
 	}
 	for _, name := range o.metrics {
-		apis, err := readFile(name, o.sampleExtras, input.Requested)
+		apis, err := readFile(name, o.sample, input.Requested)
 		if err != nil {
 			return nil, err
+		}
+		if len(apis) == 0 {
+			g.notes = append(g.notes, name+": it names no deprecated API")
 		}
 		used = append(used, apis...)
 	}
 	return used, nil
+}
+
+// manifestFiles returns a file, or the YAML and JSON files in and below a folder. It leaves out
+// what is hidden, and kustomize's own files.
+func manifestFiles(place string) (names []string, _ error) {
+	if info, err := os.Stat(place); place == "-" || err != nil || !info.IsDir() {
+		return []string{place}, nil // To open it gives the error.
+	}
+	err := fs.WalkDir(os.DirFS(place), ".", func(name string, entry fs.DirEntry, err error) error {
+		base := strings.ToLower(path.Base(name))
+		hidden := name != "." && strings.HasPrefix(base, ".")
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && hidden:
+			return fs.SkipDir
+		case entry.IsDir() || hidden || strings.HasPrefix(base, "kustomization."):
+		case slices.Contains([]string{".yaml", ".yml", ".json"}, path.Ext(base)):
+			names = append(names, filepath.Join(place, name))
+		}
+		return nil
+	})
+	if err == nil && len(names) == 0 {
+		err = errors.New("the folder has no .yaml, .yml or .json file")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("-manifests %s: %w", place, err)
+	}
+	return names, nil
+}
+
+func (g *given) addBudgets(o options) error {
+	if o.budgets == "" {
+		return nil
+	}
+	budgets, err := readFile(o.budgets, false, input.Budgets)
+	g.Checks = append(g.Checks, preflight.Drains(budgets...))
+	return err
 }

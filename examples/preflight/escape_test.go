@@ -25,7 +25,7 @@ func TestEveryNameStaysText(t *testing.T) {
 	for _, args := range [][]string{
 		{"-kubectl-version", version, "-nodes", nodes, "-offer", "1.30.0,1.31.0"},
 		{"-kubectl-version", version, "-addons", addons, "-offer", "1.30.0,1.31.0"},
-		{"-catalog", catalog, "-operator", name + "@1.0.0"},
+		{"-kubectl-version", version, "-catalog", catalog, "-operator", name + "@1.0.0"},
 		{"-operator", name},
 		{"-kubectl-version", name},
 	} {

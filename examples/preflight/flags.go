@@ -5,19 +5,19 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 )
 
 type options struct {
-	kubectlVersion, nodes                         string
+	kubectlVersion, nodes, budgets                string
 	serverConfig, eksVersions, aksVersions, offer string
 	channel, policy, to, output                   string
-	lts, inPlace                                  bool
+	lts, inPlace, strict                          bool
 	addons, namespace, eksAddons, catalog         string
 	installedAddons, operators                    list
 	manifests, metrics, ignoredAPIs               list
-	// These say whose files are the embedded ones.
-	sampleCluster, sampleExtras bool
+	sample                                        bool // The files are the embedded ones.
 }
 
 // list is a flag that may be repeated.
@@ -37,6 +37,8 @@ func (o *options) define() *flag.FlagSet {
 	flags := flag.NewFlagSet("preflight", flag.ContinueOnError)
 	flags.StringVar(&o.kubectlVersion, "kubectl-version", "", "`file` from kubectl version -o json or yaml")
 	flags.StringVar(&o.nodes, "nodes", "", "`file` from kubectl get nodes -o json or yaml")
+	flags.StringVar(&o.budgets, "budgets", "", "`file` from kubectl get pdb -A -o json or yaml")
+	flags.BoolVar(&o.strict, "strict", false, "exit with 1 for a warning too")
 	flags.BoolVar(&o.inPlace, "in-place", false, "nodes are upgraded in place, one minor at a time")
 	flags.StringVar(&o.serverConfig, "server-config", "", "`file` from gcloud container get-server-config")
 	flags.StringVar(&o.channel, "channel", "", "`name` of a release channel in the server config")
@@ -52,7 +54,7 @@ func (o *options) define() *flag.FlagSet {
 	flags.Var(&o.installedAddons, "addon", "an installed EKS add-on, as `name@version`; may be repeated")
 	flags.StringVar(&o.catalog, "catalog", "", "`folder` of an operator catalog")
 	flags.Var(&o.operators, "operator", "an installed operator, as `package[/channel]@version`; may be repeated")
-	flags.Var(&o.manifests, "manifests", "`file` of objects, as from helm get manifest or kustomize build; may be repeated")
+	flags.Var(&o.manifests, "manifests", "`file` or folder of objects or Helm release Secrets, or - for standard input; may be repeated")
 	flags.Var(&o.metrics, "metrics", "`file` from kubectl get --raw /metrics; may be repeated")
 	flags.Var(&o.ignoredAPIs, "ignore-api", "an API whose removal does no harm, as `apiversion/kind`; may be repeated")
 	flags.StringVar(&o.output, "o", "text", "output `format`: text or json")
@@ -85,11 +87,39 @@ func parseFlags(args []string, usage io.Writer) (o options, err error) {
 		return o, fmt.Errorf("unexpected argument %q: see -h", flags.Arg(0))
 	case len(offers) > 1:
 		return o, fmt.Errorf("give -%s or -%s, not both", offers[0], offers[1])
-	case len(offers) == 0 && o.kubectlVersion+o.nodes == "":
+	case len(slices.DeleteFunc(o.files(), func(name string) bool { return name != "-" })) > 1:
+		return o, errors.New("only one file can be -, the standard input")
+	case len(offers) == 0 && strings.Join(o.files(), "") == "":
 		o.useSample()
 	}
 	o.output = strings.ToLower(o.output)
 	return o, o.validate()
+}
+
+func (o *options) files() []string {
+	single := []string{o.kubectlVersion, o.nodes, o.budgets, o.serverConfig, o.eksVersions, o.aksVersions, o.addons, o.namespace, o.eksAddons, o.catalog}
+	return slices.Concat(single, o.manifests, o.metrics)
+}
+
+// gap is something that was not checked, and the flag that would check it.
+type gap struct {
+	What string `json:"what"`
+	Flag string `json:"flag"`
+}
+
+func (o *options) unchecked() []gap {
+	gaps := []gap{}
+	add := func(given bool, what, flag string) {
+		if !given {
+			gaps = append(gaps, gap{what, flag})
+		}
+	}
+	add(o.nodes != "", "nodes", "-nodes")
+	add(len(o.manifests) > 0, "manifests", "-manifests")
+	add(len(o.metrics) > 0, "metrics", "-metrics")
+	add(o.addons+o.eksAddons+o.catalog != "", "add-ons", "-addons, -eks-addons or -catalog")
+	add(o.budgets != "", "budgets", "-budgets")
+	return gaps
 }
 
 func (o *options) validate() error {
@@ -116,16 +146,11 @@ func (o *options) validate() error {
 	return nil
 }
 
-// useSample takes the sample's cluster, and the rest of it unless the user has their own.
 func (o *options) useSample() {
-	o.sampleCluster = true
+	o.sample = true
 	o.kubectlVersion = "sample/version.yaml"
 	o.nodes = "sample/nodes.yaml"
 	o.serverConfig = "sample/server-config.yaml"
-	if o.addons+o.namespace+o.eksAddons+o.catalog != "" || len(o.manifests)+len(o.metrics) > 0 {
-		return
-	}
-	o.sampleExtras = true
 	o.addons = "sample/addons.yaml"
 	o.namespace = "sample/namespace.yaml"
 	o.catalog = "sample/catalog"

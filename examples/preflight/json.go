@@ -25,6 +25,7 @@ type jsonReport struct {
 	Problems   []string        `json:"problems,omitempty"`
 	Reason     string          `json:"reason,omitzero"`
 	Message    string          `json:"message,omitzero"`
+	Unchecked  []gap           `json:"unchecked"`
 }
 
 type jsonViolation struct {
@@ -53,6 +54,8 @@ type jsonFindings struct {
 	Addons    []jsonFinding     `json:"addons,omitempty"`
 	Operators []jsonOperatorHop `json:"operators,omitempty"`
 	APIs      []jsonFinding     `json:"apis,omitempty"`
+	Nodes     []jsonFinding     `json:"nodes,omitempty"`
+	Budgets   []jsonFinding     `json:"budgets,omitempty"`
 }
 
 type jsonFinding struct {
@@ -66,7 +69,7 @@ type jsonFinding struct {
 
 type jsonOperatorHop struct {
 	Package string          `json:"package"`
-	To      semverx.Version `json:"to"`
+	To      semverx.Version `json:"to,omitzero"`
 	Why     string          `json:"why"`
 }
 
@@ -80,6 +83,7 @@ func (p page) writeJSON(w io.Writer) error {
 		Now:        byKind(p.at[p.now()]),
 		Steps:      []jsonStep{},
 		Operators:  p.operators,
+		Unchecked:  p.unchecked,
 	}
 	for _, v := range p.Violations {
 		m := v.Member
@@ -95,9 +99,9 @@ func (p page) writeJSON(w io.Writer) error {
 		out.Limit = p.Limit.Error()
 		out.Blocked = jsonBlocked{p.blocked, byKind(p.at[p.blocked])}
 	}
-	if p.Refusal != nil {
-		out.Reason = upgradekit.Reason(p.Refusal)
-		out.Message = p.Refusal.Error()
+	if err := p.Err(); err != nil {
+		out.Reason = upgradekit.Reason(err)
+		out.Message = err.Error()
 	}
 	enc := json.NewEncoder(w)
 	enc.SetEscapeHTML(false)
@@ -114,6 +118,10 @@ func byKind(findings []preflight.Finding) jsonFindings {
 			out.Operators = append(out.Operators, jsonOperatorHop{Package: f.Name, To: f.To, Why: f.Why})
 		case preflight.KindAPI:
 			out.APIs = append(out.APIs, item)
+		case preflight.KindNode:
+			out.Nodes = append(out.Nodes, item)
+		case preflight.KindBudget:
+			out.Budgets = append(out.Budgets, item)
 		default:
 			out.Addons = append(out.Addons, item)
 		}

@@ -34,7 +34,7 @@ func TestBadDefaultChannelIsNamed(t *testing.T) {
 	dir := t.TempDir()
 	text := strings.Replace(read(t, "sample/catalog/vault.yaml"), "defaultChannel: stable", "defaultChannel: Stable", 1)
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "vault.yaml"), []byte(text), 0o600))
-	code, _, stderr := invoke("-catalog", dir, "-operator", "vault@1.1.0")
+	code, _, stderr := invoke("-kubectl-version", "sample/version.yaml", "-catalog", dir, "-operator", "vault@1.1.0")
 	assert.Equal(t, 2, code)
 	assert.Contains(t, stderr, `vault.yaml:1: defaultChannel "Stable" is not a channel`)
 }

@@ -22,15 +22,16 @@ type given struct {
 	preflight.Input
 	sample    bool
 	notes     []string
+	unchecked []gap
 	operators []operator
 	problems  []error // in the operators' packages
 }
 
 func load(o options) (given, error) {
-	g := given{sample: o.sampleCluster}
+	g := given{sample: o.sample, unchecked: o.unchecked()}
 	g.Target = o.to
 	for _, add := range []func(options) error{
-		g.addCluster, g.addPolicy, g.addOffer, g.addAddons, g.addEKSAddons, g.addOperators, g.addAPIs,
+		g.addCluster, g.addPolicy, g.addOffer, g.addAddons, g.addEKSAddons, g.addOperators, g.addAPIs, g.addBudgets,
 	} {
 		if err := add(o); err != nil {
 			return given{}, err
@@ -48,6 +49,9 @@ type embeddedFile struct {
 func (f embeddedFile) Name() string { return f.name }
 
 func open(name string, embedded bool) (io.ReadCloser, error) {
+	if name == "-" {
+		return io.NopCloser(os.Stdin), nil
+	}
 	if !embedded {
 		return os.Open(name)
 	}
@@ -67,19 +71,23 @@ func readFile[T any](name string, embedded bool, read func(io.Reader) (T, error)
 }
 
 func (g *given) addCluster(o options) error {
-	version, err := open(o.kubectlVersion, o.sampleCluster)
+	version, err := open(o.kubectlVersion, o.sample)
 	if err != nil {
 		return err
 	}
 	defer version.Close() //nolint:errcheck // It is only read.
 	var nodes io.ReadCloser
 	if o.nodes != "" {
-		if nodes, err = open(o.nodes, o.sampleCluster); err != nil {
+		if nodes, err = open(o.nodes, o.sample); err != nil {
 			return err
 		}
 		defer nodes.Close() //nolint:errcheck // It is only read.
 	}
-	g.Cluster, g.notes, err = input.Cluster(version, nodes)
+	observed, err := input.Observe(version, nodes)
+	g.Cluster = observed.Cluster
+	g.Policy = observed.Policy
+	g.notes = observed.Notes
+	g.Checks = append(g.Checks, preflight.Nodes(observed.Nodes...))
 	for i, m := range g.Cluster {
 		if o.inPlace && m.Component == skew.Kubelet {
 			g.Cluster[i].MaxStep = 1
@@ -98,8 +106,6 @@ func (g *given) addPolicy(o options) error {
 		g.Policy = policy
 	case o.aksVersions != "":
 		g.Policy = skew.AKS() // AKS leaves no mark on the server's version.
-	default:
-		g.Policy = skew.PolicyFor(g.Cluster[0].Version)
 	}
 	return nil
 }
@@ -126,7 +132,7 @@ func (g *given) addOffer(o options) (err error) {
 }
 
 func readGKE(o options) (skew.Offer, error) {
-	config, err := readFile(o.serverConfig, o.sampleCluster, input.GKE)
+	config, err := readFile(o.serverConfig, o.sample, input.GKE)
 	if err != nil {
 		return skew.Offer{}, err
 	}

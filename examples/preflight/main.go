@@ -7,7 +7,8 @@
 //		-server-config config.yaml -channel regular -to 1.33 \
 //		-manifests app.yaml -catalog catalog/ -operator etcd/stable@1.2.0
 //
-// It exits with 0 for a plan, 1 for a refusal and 2 for bad input.
+// It exits with 0 if the steps may be taken and nothing in use is broken, otherwise with 1,
+// and with 2 for bad input. With -strict, a warning gives 1 too.
 //
 // # Text output
 //
@@ -25,9 +26,10 @@
 //   - steps is always an array, of name, component, from, to and why. The component of
 //     a hop is kube-apiserver.
 //   - limit says why the target is not the latest, and blocked.to is the blocked hop.
-//   - now, blocked and each hop in steps hold findings. Their addons and apis have name,
+//   - now, blocked and each hop in steps hold findings. Their addons, apis, nodes and budgets have name,
 //     action, from, version, reason and why. Their operators have package, to and why.
-//   - reason and message are the refusal.
+//   - reason and message are the verdict, if it is a failure.
+//   - unchecked is always an array, of what and flag.
 //   - operators have package, channel, from and path. One that does not reach its
 //     channel's best version also has reason and message.
 //   - problems lists what could not be used in those operators' packages.
@@ -38,6 +40,7 @@ import (
 	"flag"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/upgradekit/upgradekit"
 	"github.com/upgradekit/upgradekit/preflight"
@@ -52,7 +55,11 @@ const (
 func main() { os.Exit(run(os.Args[1:], os.Stdout, os.Stderr)) }
 
 func run(args []string, stdout, stderr io.Writer) int {
-	r, err := printReport(args, stdout, stderr)
+	var r preflight.Report
+	o, err := parseFlags(args, stderr)
+	if err == nil {
+		r, err = printReport(o, stdout)
+	}
 	switch {
 	case errors.Is(err, flag.ErrHelp):
 		return exitOK
@@ -62,10 +69,14 @@ func run(args []string, stdout, stderr io.Writer) int {
 	case errors.Is(r.Refusal, errNoOffer):
 		printf(stderr, "preflight: %v\n", r.Refusal)
 		return exitBadInput
-	case r.Refusal != nil, r.Target.IsZero() && len(r.Violations) > 0:
+	case r.Err() != nil, o.strict && slices.ContainsFunc(r.Findings, isWarning):
 		return exitRefused
 	}
 	return exitOK
+}
+
+func isWarning(f preflight.Finding) bool {
+	return f.Action == preflight.Warns || errors.Is(f.Err, preflight.ErrUnchecked)
 }
 
 const offerFlags = "-server-config, -eks-versions, -aks-versions or -offer"
@@ -74,11 +85,7 @@ const offerFlags = "-server-config, -eks-versions, -aks-versions or -offer"
 var errNoOffer = upgradekit.Refuse("NoOffer", "-to needs the versions on offer: give %s", offerFlags)
 
 // printReport returns an error only for bad input. A refusal is in the report.
-func printReport(args []string, stdout, stderr io.Writer) (preflight.Report, error) {
-	o, err := parseFlags(args, stderr)
-	if err != nil {
-		return preflight.Report{}, err
-	}
+func printReport(o options, stdout io.Writer) (preflight.Report, error) {
 	g, err := load(o)
 	if err != nil {
 		return preflight.Report{}, err

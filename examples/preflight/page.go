@@ -34,7 +34,7 @@ func newPage(g given, r preflight.Report) page {
 		p.blocked = r.Findings[len(r.Findings)-1].At
 	}
 	for _, f := range r.Findings {
-		if f.Kind == preflight.KindOperator {
+		if f.Kind == preflight.KindOperator && !f.Blocks {
 			op := &p.operators[slices.IndexFunc(p.operators, func(op operator) bool { return op.Package == f.Name })]
 			if f.Err != nil {
 				op.Reason = upgradekit.Reason(f.Err)

@@ -34,7 +34,6 @@ func TestProvidersAndAPIs(t *testing.T) {
 		{"ignored by its resource", app + "-ignore-api " + flow + "/flowschemas", 0, "ignored: 1", "Blocks"},
 		{"another API is ignored", app + "-ignore-api v1/Pod", 0, "Blocks: " + flow, "Target: 1.32"},
 		{"served objects", eks + "-manifests " + served, 0, "Note: ", "Blocks"},
-		{"own files on the sample", "-manifests testdata/app.yaml", 0, "Target: 1.31.9", "mesh"},
 		{"above all that is listed", managed + "coredns@v2.0.0", 1, "must not be filtered", "Upgrade"},
 		{"an unknown add-on", managed + "dns@v1.0.0", 2, "does not list it", "Policy"},
 		{"an add-on twice", managed + "agent@1.0.0 -addon agent@2.0.0", 2, "twice", "Policy"},

@@ -20,8 +20,8 @@ func (p page) writeText(out io.Writer) error {
 	fmt.Fprintln(w)
 	p.writeSteps(w)
 	switch {
-	case p.Refusal != nil:
-		printf(w, "Refused (%s): %v\n", upgradekit.Reason(p.Refusal), p.Refusal)
+	case p.Err() != nil:
+		printf(w, "Refused (%s): %v\n", upgradekit.Reason(p.Err()), p.Err())
 	case p.Limit != nil:
 		printf(w, "No further: %v\n", p.Limit)
 	case p.Target.IsZero():
@@ -30,6 +30,12 @@ func (p page) writeText(out io.Writer) error {
 		fmt.Fprintln(w, "Nothing to do: the cluster is at the target.")
 	}
 	p.writeOperators(w)
+	if len(p.unchecked) > 0 {
+		fmt.Fprintln(w, "\nNot checked:")
+	}
+	for _, g := range p.unchecked {
+		printf(w, "  %s: give %s\n", g.What, g.Flag)
+	}
 	return w.Flush()
 }
 
@@ -69,7 +75,7 @@ func (p page) writeSteps(w io.Writer) {
 		printf(w, "not\tCONTROL PLANE\t%s\tis blocked\n", p.blocked)
 		writeFindings(w, p.at[p.blocked])
 	}
-	endsInVerdict := len(p.Steps) == 0 || cmp.Or(p.Refusal, p.Limit) != nil
+	endsInVerdict := len(p.Steps) == 0 || cmp.Or(p.Err(), p.Limit) != nil
 	if len(now)+len(p.Steps) > 0 && endsInVerdict {
 		fmt.Fprintln(w)
 	}
@@ -79,7 +85,7 @@ func writeFindings(w io.Writer, findings []preflight.Finding) {
 	for _, f := range findings {
 		switch f.Kind {
 		case preflight.KindOperator:
-			printf(w, "\t  operator %s\t%s\t%s\n", f.Name, f.To, f.Why)
+			printf(w, "\t  operator %s\t%s\t%s\n", f.Name, cmp.Or(f.To.String(), "-"), f.Why)
 		case preflight.KindAPI:
 			// The apiVersion is in Why, and would double the column's width.
 			printf(w, "\t  api %.80s\t-\t%s: %s\n", path.Base(f.Name), f.Action, f.Why)

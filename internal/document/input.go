@@ -47,17 +47,18 @@ func (in *input) lineAt(offset int) int {
 	return in.line + bytes.Count(in.buf.Bytes()[:offset], newline)
 }
 
-// fill at least doubles the window, so scanning it again from its start after
+// fill doubles the window, up to the limit, so scanning it again from its start after
 // each call takes linear time in all.
 func (in *input) fill() error {
 	old := in.buf.Len()
-	if int64(old)-int64(len("\n---\n")) > in.opts.MaxDocument {
+	room := in.opts.MaxDocument - max(int64(old-len("\n---\n")), 0)
+	if room < 0 {
 		return in.documentTooLarge()
 	}
 	if in.limited.N > in.opts.MaxInput && fileSize(in.limited.R) > in.opts.MaxInput {
 		return in.inputTooLarge() // before the first byte is read
 	}
-	_, err := io.CopyN(&in.buf, in.text, int64(max(old, 64<<10)))
+	_, err := io.CopyN(&in.buf, in.text, max(min(int64(old), room), 64<<10))
 	switch {
 	case in.limited.N == 0:
 		return in.inputTooLarge()

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"io"
 	"strconv"
 	"strings"
 	"sync"
@@ -29,11 +30,12 @@ const (
 // keeps its whole document in memory. The zero Node stands for an absent key,
 // and reads as null.
 type Node struct {
-	src  *source
-	path *path
-	line int
-	raw  []byte     // validated JSON, or
-	yaml *yaml.Node // checked YAML, never an alias
+	src     *source
+	path    *path
+	line    int
+	raw     []byte     // validated JSON, or
+	yaml    *yaml.Node // checked YAML, never an alias
+	skipped int        // for a part of a list, and its items: how many came before; see [Options.SplitLists]
 }
 
 // source is what the nodes of a stream share.
@@ -130,14 +132,17 @@ func (n Node) entries(visit func(entry) error) error {
 			return nil
 		}
 		raw, line := c.next()
-		if err := visit(entry{jsonText(key), keyLine, 1, Node{src: n.src, line: line, raw: raw}}); err != nil {
+		if err := visit(entry{jsonText(key), keyLine, 1, Node{src: n.src, line: line, raw: raw, skipped: n.skipped}}); err != nil {
 			return err
 		}
 	}
 }
 
 // claim is where a key was first seen. The zero claim means nowhere.
-type claim struct{ origin, line int }
+type claim struct {
+	origin, line int
+	value        Node
+}
 
 // use returns the value of e, an entry of n, and records it in first. The
 // result is the zero Node if an earlier entry overrides e.
@@ -145,13 +150,37 @@ func (n Node) use(e entry, first *claim) (Node, error) {
 	e.value.path = &path{n.path, e.key, -1}
 	switch first.origin {
 	case 0:
-		*first = claim{e.origin, e.line}
+		*first = claim{e.origin, e.line, e.value}
 		return e.value, nil
 	case e.origin:
+		if e.value.isSame(first.value) {
+			break
+		}
 		e.value.line = e.line
 		return Node{}, e.value.Errorf("repeats the key on line %d", first.line)
 	}
 	return Node{}, nil
+}
+
+// isSame reports whether two values are equal as they are written.
+func (n Node) isSame(o Node) bool {
+	if kind := n.Kind(); kind != KindMap && kind != KindList {
+		return kind == o.Kind() && n.text() == o.text()
+	}
+	a, errA := n.JSON()
+	b, errB := o.JSON()
+	return errA == nil && errB == nil && bytes.Equal(a, b)
+}
+
+// FirstLine returns the first entry of a map, quoted, if its value is no map or list.
+func (n Node) FirstLine() (line string) {
+	_ = n.entries(func(e entry) error { // Its error only ends the visit.
+		if kind := e.value.Kind(); kind != KindMap && kind != KindList {
+			line = quote(e.key + ": " + e.value.text())
+		}
+		return io.EOF
+	})
+	return line
 }
 
 // eachKey visits each key of a map once, up to the limit on their number.
@@ -178,10 +207,10 @@ func (n Node) tooManyKeys() error {
 // eachItem visits the items of a list, up to the limit on their number.
 func (n Node) eachItem(visit func(i int, item Node) error) error {
 	step := func(i int, item Node) error {
-		if i == maxItems {
+		if i+n.skipped == maxItems {
 			return n.Errorf("%w: the list has over %d items", ErrTooLarge, maxItems)
 		}
-		item.path = &path{parent: n.path, index: i}
+		item.path = &path{parent: n.path, index: i + n.skipped}
 		return visit(i, item)
 	}
 	if n.yaml != nil {

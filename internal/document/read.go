@@ -42,6 +42,9 @@ type Options struct {
 	Name        string // the file's name, for errors
 	MaxDocument int64  // bytes in one document, which is held in memory; 0 for the default
 	MaxInput    int64  // bytes in the whole stream; 0 for the default
+	// SplitLists yields a large JSON list of Kubernetes objects as several shorter lists, so
+	// that memory follows its largest item.
+	SplitLists bool
 }
 
 // Read yields the documents in r that are not blank or null. It holds one at a
@@ -95,6 +98,7 @@ type splitter struct {
 	*input
 	afterJSON   bool // the last document was JSON, and no separator has followed
 	aliasBudget int64
+	skipped     int // items of this list that came in earlier documents
 }
 
 // next returns the zero Node at the end of the input.
@@ -158,15 +162,27 @@ func (s *splitter) skipGap() (byte, error) {
 
 // nextBracketed reads a document that is JSON, or else YAML in flow style.
 func (s *splitter) nextBracketed() (Node, error) {
-	n, err := s.measure(jsonEnd)
+	var part listPart
+	n, err := s.measure(func(b []byte) int {
+		n := jsonEnd(b)
+		if n == more && s.opts.SplitLists && part.find(b) {
+			return 0
+		}
+		return n
+	})
+	skipped := s.skipped
+	s.skipped = 0
 	switch {
+	case part.raw != nil:
+		s.skipped = skipped + part.items
+		return s.takePart(part, skipped)
 	case err != nil && !errors.Is(err, ErrTooLarge):
 		return Node{}, err
 	case n == tooDeep:
 		return Node{}, s.errorf(s.line, "%w: nested more than %d deep", ErrTooLarge, maxDepth)
 	case n > 0:
 		if raw := validJSON(s.buf.Bytes()[:n]); raw != nil {
-			node := Node{src: s.src, line: s.line, raw: raw}
+			node := Node{src: s.src, line: s.line, raw: raw, skipped: skipped}
 			s.afterJSON = true
 			_, err := s.take(n)
 			return node, err

@@ -30,7 +30,8 @@ const (
 //
 // A running patch that is no longer listed has the hops of its minor's newest patch,
 // and one to that patch. Without long-term support, a cluster whose minor is out of
-// support goes to the next supported minor, and no further in that hop. A minor that
+// support goes to the next supported minor, and no further in that hop. Under either plan, a hop from a minor that
+// it does not cover takes the pools along. A minor that
 // the file does not list has no hops, so a cluster that runs it gets no plan.
 //
 // The limit is 100,000 hops.

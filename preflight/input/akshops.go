@@ -26,6 +26,7 @@ func aksHops(minors []aksMinor, plan AKSPlan, offered []semverx.Version) ([]skew
 			if len(hops) == maxHops {
 				return nil, refuse.With(ErrTooLarge, "over %d hops", maxHops)
 			}
+			hop.WithPools = !m.offeredIn(plan) && !m.isPreview
 			hops = append(hops, hop)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"github.com/upgradekit/upgradekit/internal/document"
+	"github.com/upgradekit/upgradekit/preflight"
 	"github.com/upgradekit/upgradekit/semverx"
 	"github.com/upgradekit/upgradekit/skew"
 )
@@ -21,50 +22,73 @@ import (
 //
 // The notes say what was left out or adjusted. A list without nodes is an error.
 func Cluster(version, nodes io.Reader) (c skew.Cluster, notes []string, err error) {
+	o, err := Observe(version, nodes)
+	return o.Cluster, o.Notes, err
+}
+
+// Observed is all that the files of [Cluster] say.
+type Observed struct {
+	Cluster skew.Cluster
+	// Policy is OpenShift's for the output of oc version, and else that of [skew.PolicyFor].
+	Policy skew.Policy
+	Nodes  []preflight.Node
+	Notes  []string
+}
+
+// Observe is [Cluster] and [Nodes] in one reading, with the policy.
+func Observe(version, nodes io.Reader) (o Observed, err error) {
 	err = eachAnswer(version, func(n document.Node) (err error) {
-		second := c != nil
-		c, notes, err = readVersions(n)
+		second := o.Cluster != nil
+		o, err = readVersions(n)
 		if err == nil && second {
 			return n.Errorf("a second serverVersion, where one cluster has one")
 		}
 		return err
 	})
 	if err != nil {
-		return nil, nil, wantOutputOf("kubectl version -o json or yaml, with the cluster in reach", err)
+		return Observed{}, wantOutputOf("kubectl version -o json or yaml, with the cluster in reach", err)
 	}
 	if nodes == nil {
-		return c, notes, nil
+		return o, nil
 	}
-	pools, err := readPools(nodes)
+	list, err := readNodes(nodes)
 	if err != nil {
-		return nil, nil, wantOutputOf("kubectl get nodes -o json or yaml", err)
+		return Observed{}, err
 	}
-	return append(c, pools...), notes, nil
+	o.Cluster = append(o.Cluster, list.members()...)
+	o.Nodes = list.nodes
+	return o, nil
 }
 
 // readVersions returns the API server, and kubectl if it can be checked.
-func readVersions(n document.Node) (c skew.Cluster, notes []string, err error) {
+func readVersions(n document.Node) (o Observed, err error) {
 	var v struct {
-		ClientVersion struct{ GitVersion string }
-		ServerVersion struct {
+		OpenshiftVersion string
+		ClientVersion    struct{ GitVersion string }
+		ServerVersion    struct {
 			GitVersion                     semverx.Version
 			EmulationMajor, EmulationMinor string
 		}
 	}
 	if err := n.Decode(&v); err != nil {
-		return nil, nil, err
+		return o, err
 	}
 	binary := v.ServerVersion.GitVersion
 	if binary.IsZero() {
-		return nil, nil, n.Errorf("no serverVersion.gitVersion")
+		return o, n.Errorf("no serverVersion.gitVersion")
 	}
 	server, err := skew.ServerVersion(binary.String(), v.ServerVersion.EmulationMajor, v.ServerVersion.EmulationMinor)
 	if err != nil {
-		return nil, nil, n.Errorf("%w", err)
+		return o, n.Errorf("%w", err)
 	}
-	c = skew.Cluster{{Name: "control-plane", Component: skew.APIServer, Version: server}}
+	o.Policy = skew.PolicyFor(server)
+	if v.OpenshiftVersion != "" {
+		o.Policy = skew.OpenShift()
+	}
+	o.Cluster = skew.Cluster{{Name: "control-plane", Component: skew.APIServer, Version: server}}
 	if server.Minor() != binary.Minor() {
-		notes = append(notes, fmt.Sprintf("the API server is at %s and emulates %s, so it counts as that", binary, server))
+		o.Cluster[0].Binary = binary.AsRelease()
+		o.Notes = append(o.Notes, fmt.Sprintf("the API server is at %s and emulates %s, so it counts as that", binary, server))
 	}
 
 	// OpenShift's oc and development builds number themselves otherwise, and no plan needs them.
@@ -72,9 +96,9 @@ func readVersions(n document.Node) (c skew.Cluster, notes []string, err error) {
 	client, err := semverx.ParseRelease(text)
 	switch {
 	case err == nil && client.Major() == server.Major():
-		c = append(c, skew.Member{Name: "kubectl", Component: skew.Kubectl, Version: client})
+		o.Cluster = append(o.Cluster, skew.Member{Name: "kubectl", Component: skew.Kubectl, Version: client})
 	case text != "":
-		notes = append(notes, fmt.Sprintf("kubectl is not checked: %.100q is not a Kubernetes version", text))
+		o.Notes = append(o.Notes, fmt.Sprintf("kubectl is not checked: %.100q is not a Kubernetes version", text))
 	}
-	return c, notes, nil
+	return o, nil
 }

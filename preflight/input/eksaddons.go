@@ -18,8 +18,8 @@ const maxMinors = 100
 //
 //	aws eks describe-addon-versions
 //
-// and returns each add-on's releases in ascending order. Do not give that command
-// --kubernetes-version: every release then seems to support that minor alone. Pages,
+// and returns each add-on's releases in ascending order. It refuses a list that
+// --kubernetes-version has filtered, in which all releases support the same one minor. Pages,
 // and the outputs for several values of --addon-name, may follow each other.
 //
 // A release that supports no minor is left out. Platform versions, architectures
@@ -58,6 +58,15 @@ func readEKSAddons(r io.Reader) (map[string][]preflight.Release, error) {
 	}
 	if len(addons) == 0 {
 		return nil, fileErrorf(r, "the list of addons is empty")
+	}
+	var count int
+	var minors []semverx.Version
+	for _, m := range addons {
+		count += len(m)
+		minors = sortedSet(slices.Concat(append(slices.Collect(maps.Values(m)), minors)...))
+	}
+	if count > 1 && len(minors) == 1 {
+		return nil, fileErrorf(r, "every release supports only %s, so the list was filtered with --kubernetes-version", minors[0])
 	}
 	releases := map[string][]preflight.Release{}
 	for _, name := range slices.Sorted(maps.Keys(addons)) {

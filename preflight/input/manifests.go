@@ -1,10 +1,12 @@
 package input
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"strings"
 
+	"github.com/upgradekit/upgradekit/internal/document"
 	"github.com/upgradekit/upgradekit/internal/text"
 	"github.com/upgradekit/upgradekit/preflight"
 )
@@ -13,9 +15,15 @@ import (
 //
 //	helm get manifest RELEASE
 //	kustomize build DIRECTORY
+//	kubectl get secrets -A -l owner=helm -o json
 //
 // and returns the API of each, in order and without exact repeats. UsedBy names the
 // file and the object. Beyond the result, memory follows the largest document.
+//
+// It also finds the APIs in a deployed Helm release's manifest and hooks, in an OpenShift
+// Template, and in a last-applied-configuration annotation, which may be stale. Of a release
+// it reads only the names of APIs, and unpacks at most 32 MiB. Input without a document is
+// clean, as a chart may render nothing.
 //
 // Objects from kubectl get come in the server's preferred version, and prove nothing
 // about removals. [ManifestsAndNotes] tells when there are some.
@@ -26,20 +34,32 @@ func Manifests(r io.Reader) ([]preflight.API, error) {
 	return used, err
 }
 
-// ManifestsAndNotes is like [Manifests], and adds a note if objects came from an API server.
+// ManifestsAndNotes is like [Manifests], and adds a note if there is no object, or if objects
+// came from an API server.
 func ManifestsAndNotes(r io.Reader) (used []preflight.API, notes []string, err error) {
 	u := uses{file: nameOf(r)}
-	served := 0
+	served, isBlank := 0, false
 	for o, err := range Objects(r) {
+		if errors.Is(err, document.ErrEmpty) || err == nil && isPullReport(o) {
+			isBlank = true
+			continue
+		}
+		var isRelease bool
 		if err == nil {
 			err = addObject(&u, o)
+		}
+		if err == nil {
+			isRelease, err = addInner(&u, o)
 		}
 		if err != nil {
 			return nil, nil, wantOutputOf("helm get manifest, helm template or kustomize build, or other Kubernetes objects", err)
 		}
-		if o.Served {
+		if o.Served && !isRelease {
 			served++
 		}
+	}
+	if isBlank && len(u.list) == 0 {
+		notes = append(notes, u.inFile("there is no object, so nothing was checked here"))
 	}
 	if served > 0 {
 		notes = append(notes, u.inFile(fmt.Sprintf("objects from kubectl get (%d here) come in the server's preferred version, "+
@@ -48,8 +68,30 @@ func ManifestsAndNotes(r io.Reader) (used []preflight.API, notes []string, err e
 	return u.list, notes, nil
 }
 
+// isPullReport recognizes the lines that Helm prints before a chart from a registry.
+func isPullReport(o Object) bool {
+	var lines map[string]string
+	if o.Kind != "" || o.Decode(&lines) != nil || lines["Pulled"] == "" {
+		return false
+	}
+	delete(lines, "Pulled")
+	delete(lines, "Digest")
+	return len(lines) == 0
+}
+
+func describe(o Object) string {
+	name := o.Name
+	if o.Namespace != "" {
+		name = o.Namespace + "/" + name
+	}
+	name, ellipsis := text.Clip(name, maxName)
+	return strings.TrimSpace(o.Kind + " " + name + ellipsis)
+}
+
 func addObject(u *uses, o Object) error {
 	switch {
+	case o.Kind+o.APIVersion == "" && o.node.FirstLine() != "":
+		return o.Errorf("no kind, so this is no manifest: %s", o.node.FirstLine())
 	case o.Kind == "":
 		// kubectl prints the kind after the items, so this also catches YAML that was cut short.
 		return o.Errorf("no kind")
@@ -60,12 +102,7 @@ func addObject(u *uses, o Object) error {
 	case strings.HasPrefix(o.APIVersion, "kustomize.config.k8s.io/"):
 		return o.Errorf("kind is %.64q, which only names the files that hold the objects", o.Kind)
 	}
-	name := o.Name
-	if o.Namespace != "" {
-		name = o.Namespace + "/" + name
-	}
-	name, ellipsis := text.Clip(name, maxName)
-	api := preflight.API{APIVersion: o.APIVersion, Kind: o.Kind, UsedBy: strings.TrimSpace(o.Kind + " " + name + ellipsis)}
+	api := preflight.API{APIVersion: o.APIVersion, Kind: o.Kind, UsedBy: describe(o)}
 	if err := u.add(api); err != nil {
 		return o.Errorf("%w", err)
 	}

@@ -8,20 +8,38 @@ import (
 	"strings"
 
 	"github.com/upgradekit/upgradekit/internal/document"
+	"github.com/upgradekit/upgradekit/preflight"
 	"github.com/upgradekit/upgradekit/semverx"
 	"github.com/upgradekit/upgradekit/skew"
 )
 
-// pools is a set of kubelets.
-type pools map[skew.Member]bool
+// Nodes reads the output of
+//
+//	kubectl get nodes -o json
+//
+// Beyond the result, memory follows the largest node; with -o yaml, the whole list.
+// The limit is 256 MiB.
+func Nodes(r io.Reader) ([]preflight.Node, error) {
+	list, err := readNodes(r)
+	return list.nodes, err
+}
 
-// readPools returns the pools by name and version.
-func readPools(r io.Reader) ([]skew.Member, error) {
-	p := pools{}
+type nodeList struct {
+	nodes    []preflight.Node
+	kubelets map[skew.Member]bool
+}
+
+func readNodes(r io.Reader) (nodeList, error) {
+	p := nodeList{kubelets: map[skew.Member]bool{}}
 	if err := eachAnswer(r, func(n document.Node) error { return p.add(n, "") }); err != nil {
-		return nil, err
+		return nodeList{}, wantOutputOf("kubectl get nodes -o json or yaml", err)
 	}
-	return slices.SortedFunc(maps.Keys(p), func(a, b skew.Member) int {
+	return p, nil
+}
+
+// members returns the pools by name and version.
+func (p *nodeList) members() []skew.Member {
+	return slices.SortedFunc(maps.Keys(p.kubelets), func(a, b skew.Member) int {
 		order := cmp.Or(cmp.Compare(a.Name, b.Name), ascending(a.Version, b.Version))
 		switch {
 		case order != 0 || a == b:
@@ -30,11 +48,11 @@ func readPools(r io.Reader) ([]skew.Member, error) {
 			return -1
 		}
 		return 1
-	}), nil
+	})
 }
 
 // add adds a Node or a list of them. The items of a list may omit their kind.
-func (p pools) add(n document.Node, defaultKind string) error {
+func (p *nodeList) add(n document.Node, defaultKind string) error {
 	var v struct {
 		Kind     string
 		Items    []document.Node
@@ -51,7 +69,11 @@ func (p pools) add(n document.Node, defaultKind string) error {
 	case "node":
 		// Its kubeProxyVersion only ever echoed the kubelet's.
 		var status struct {
-			NodeInfo struct{ KubeletVersion semverx.Version }
+			NodeInfo struct {
+				KubeletVersion                   semverx.Version
+				OSImage, ContainerRuntimeVersion string
+			}
+			Conditions []struct{ Type, Status string }
 		}
 		if err := v.Status.Decode(&status); err != nil {
 			return err
@@ -60,10 +82,17 @@ func (p pools) add(n document.Node, defaultKind string) error {
 			return n.Errorf("node %.253q has no status.nodeInfo.kubeletVersion", v.Metadata.Name)
 		}
 		labels := restoreCase(v.Metadata.Labels, n)
-		p[skew.Member{
-			Name:             skew.PoolOf(labels),
+		info := status.NodeInfo
+		node := preflight.Node{Name: v.Metadata.Name, Pool: skew.PoolOf(labels), OSImage: info.OSImage, Runtime: info.ContainerRuntimeVersion, Kubelet: info.KubeletVersion.AsRelease()}
+		node.Ready = status.Conditions == nil // A file that was cut down to the versions says nothing against it.
+		for _, c := range status.Conditions {
+			node.Ready = node.Ready || strings.EqualFold(c.Type, "Ready") && strings.EqualFold(c.Status, "True")
+		}
+		p.nodes = append(p.nodes, node)
+		p.kubelets[skew.Member{
+			Name:             node.Pool,
 			Component:        skew.Kubelet,
-			Version:          status.NodeInfo.KubeletVersion.AsRelease(),
+			Version:          node.Kubelet,
 			ControlPlaneNode: skew.IsControlPlaneNode(labels),
 		}] = true
 		return nil

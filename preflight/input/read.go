@@ -31,7 +31,7 @@ func eachDocument(r io.Reader, maxInput int64, visit func(document.Node) error) 
 	if r == nil {
 		return errNilReader
 	}
-	for doc, err := range document.Read(r, document.Options{Name: nameOf(r), MaxDocument: maxDocument, MaxInput: maxInput}) {
+	for doc, err := range document.Read(r, document.Options{Name: nameOf(r), MaxDocument: maxDocument, MaxInput: maxInput, SplitLists: true}) {
 		if err != nil {
 			return err
 		}

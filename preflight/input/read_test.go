@@ -73,7 +73,7 @@ func TestAnotherCommandsOutput(t *testing.T) {
 	}
 	for name, r := range readers {
 		for other, text := range others {
-			if other == name {
+			if other == name || other == "empty" && (name == "manifests" || name == "metrics") { // Those two may be empty.
 				continue
 			}
 			_, err := r.read(in(text))

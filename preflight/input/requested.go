@@ -28,7 +28,7 @@ const (
 // it started, in order and without repeats. Kind is a resource, such as "cronjobs",
 // and RemovedIn is unset if no removal is planned. The lines of the metric
 // apiserver_requested_deprecated_apis are enough, and the outputs of several servers
-// may follow each other.
+// may follow each other. Input without a line is clean, as grep leaves it so.
 //
 // It holds one line at a time. The limits are 1 MiB for a line, 4 GiB for the input,
 // and 1,000,000 different APIs.
@@ -37,10 +37,11 @@ func Requested(r io.Reader) ([]preflight.API, error) {
 		return nil, errNilReader
 	}
 	u := uses{file: nameOf(r)}
-	fromAPIServer := false
+	fromAPIServer, isEmpty := false, true
 	var s sample
 	err := document.EachLine(r, document.Options{Name: u.file, MaxDocument: maxLine}, func(line []byte) error {
 		line = bytes.TrimSpace(line)
+		isEmpty = isEmpty && len(line) == 0
 		if len(line) == 0 || line[0] == '#' {
 			fromAPIServer = fromAPIServer || bytes.Contains(line, []byte("TYPE "+requestMetrics)) || bytes.Contains(line, []byte("HELP "+requestMetrics))
 			return nil
@@ -59,7 +60,7 @@ func Requested(r io.Reader) ([]preflight.API, error) {
 		}
 		return u.add(api)
 	})
-	if err == nil && !fromAPIServer {
+	if err == nil && !fromAPIServer && !isEmpty {
 		err = fileErrorf(r, "no metric of an API server, such as apiserver_request_total")
 	}
 	if err != nil {

@@ -5,6 +5,7 @@ package removals_test
 import (
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -61,6 +62,7 @@ func removal(t *testing.T, apiVersion, kind string) preflight.Finding {
 	}
 	findings, err := preflight.RemovedAPIs(preflight.API{APIVersion: apiVersion, Kind: kind})(versions)
 	require.NoError(t, err)
+	findings = slices.DeleteFunc(findings, func(f preflight.Finding) bool { return f.Action == preflight.Warns })
 	if len(findings) == 0 {
 		return preflight.Finding{}
 	}
@@ -76,6 +78,9 @@ func TestRemovalsMatchTheLifecycleMethods(t *testing.T) {
 		if l.removed > 0 && l.removed <= moduleMinor {
 			want = l.removed
 			removed++
+		}
+		if l.removed == 0 && strings.Contains(gvk.Version, "alpha") {
+			continue // The older alpha types have no such methods.
 		}
 		resource, _ := meta.UnsafeGuessKindToResource(gvk)
 		for _, name := range []string{gvk.Kind, resource.Resource} {
