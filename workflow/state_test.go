@@ -16,7 +16,7 @@ const pinned = `{"version":"6.0.1","hops":3,"targets":["7.0.1","7.0.2"],"started
 func TestStoredStateOpens(t *testing.T) {
 	r := start(t, usual()...)
 	require.NoError(t, r.state.UnmarshalText([]byte(pinned)))
-	assert.Equal(t, pinned, r.state.String())
+	assert.Equal(t, pinned, r.state.String()) //nolint:testifylint // The bytes are pinned.
 	hop, underWay := r.state.Hop()
 	assert.True(t, underWay)
 	assert.Equal(t, workflow.Hop{From: "6.0.1", To: "7.0.2", Number: 3}, hop)

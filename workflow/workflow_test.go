@@ -144,7 +144,8 @@ func TestFaultsChangeNothing(t *testing.T) {
 		require.NoError(t, err)
 		r.want("7.0.1")
 		words := strings.SplitN(want, " ", 3)
-		assert.Equal(t, words[:2], []string{string(r.last.Status), upgradekit.Reason(r.err)}, want)
+		got := []string{string(r.last.Status), upgradekit.Reason(r.err)}
+		assert.Equal(t, words[:2], got, want)
 		assert.Contains(t, r.last.Why, words[2])
 	}
 	_, err := flowOf(t).Step(t.Context(), nil, workflow.State{}, "7.0.1")

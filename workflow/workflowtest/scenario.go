@@ -37,7 +37,7 @@ type Scenario[T any] struct {
 	MaxStates int
 }
 
-// World is what the phases act on. Each function is optional.
+// World is what the phases act on. Each function is optional, but String only if the phases change nothing.
 type World struct {
 	// String says what the phases have done outside. Equal text is an equal world, so it must
 	// show all that a phase or a check depends on, but for the pods.

@@ -11,6 +11,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/upgradekit/upgradekit"
 	"github.com/upgradekit/upgradekit/kube"
 	"github.com/upgradekit/upgradekit/rollout"
 	"github.com/upgradekit/upgradekit/semverx"
@@ -50,6 +51,11 @@ func (r *reconciler) Reconcile(ctx context.Context, db *MongoDB) (ctrl.Result, e
 	if err != nil {
 		return ctrl.Result{}, ignoreStale(err) // The state is unknown, so no template may change.
 	}
+	if upgraded.State.String() != db.Status.Upgrade {
+		if err := checkRecord(db, upgraded.State.Version(members), r.survey(ctx, db)); err != nil {
+			return ctrl.Result{}, r.warn(db, err)
+		}
+	}
 	// The copy comes before the template, so that it is never behind what a pod runs.
 	err = r.api.PatchStatus(ctx, db, func() {
 		db.Status.Upgrade = upgraded.State.String()
@@ -60,7 +66,7 @@ func (r *reconciler) Reconcile(ctx context.Context, db *MongoDB) (ctrl.Result, e
 	}
 	set, err := r.apply(ctx, db, upgraded.State.Version(members))
 	if err != nil {
-		return ctrl.Result{}, ignoreStale(err)
+		return ctrl.Result{}, r.warn(db, ignoreStale(err))
 	}
 	rolled, rollErr := r.roll(ctx, db, set)
 	if rolled.Status == "" {
@@ -84,6 +90,14 @@ func (r *reconciler) roll(ctx context.Context, db *MongoDB, set *appsv1.Stateful
 		rolled = kube.RolloutResult{Status: rollout.StatusWaiting, Why: "the members have yet to form a set", RequeueAfter: time.Second}
 	}
 	return rolled, errors.Join(initErr, err)
+}
+
+// warn tells the user of an error, if there is one.
+func (r *reconciler) warn(db *MongoDB, err error) error {
+	if err != nil {
+		r.api.Event(db, kube.Event{Warning: true, Reason: upgradekit.Reason(err), Action: "Apply", Note: err.Error()})
+	}
+	return err
 }
 
 // ignoreStale drops the errors after which a newer object brings another reconcile.

@@ -11,6 +11,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
+	"github.com/upgradekit/upgradekit/kube"
 	"github.com/upgradekit/upgradekit/rollout"
 )
 
@@ -116,7 +117,11 @@ func (m member) stepDown(ctx context.Context) error {
 	return m.command(ctx, bson.D{{Key: "replSetStepDown", Value: 15}})
 }
 
-func (*reconciler) setFeatureVersion(ctx context.Context, primary member, series string) error {
+func (r *reconciler) setFeatureVersion(ctx context.Context, db *MongoDB, primary member, series string) error {
+	// Should the record be lost, its copy too must know that there is no way back.
+	if err := r.api.PatchStatus(ctx, db, func() { db.Status.Upgrade = db.Annotations[kube.UpgradeAnnotation] }); err != nil {
+		return err
+	}
 	return primary.command(ctx, bson.D{{Key: "setFeatureCompatibilityVersion", Value: series}, {Key: "confirm", Value: true}})
 }
 

@@ -2,7 +2,6 @@ package mongodb
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -11,6 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/upgradekit/upgradekit"
 )
 
 const (
@@ -38,21 +40,32 @@ func ClusterHost(db *MongoDB, ordinal int) string {
 func (r *reconciler) apply(ctx context.Context, db *MongoDB, version string) (*appsv1.StatefulSet, error) {
 	c := r.api.Client
 	service := &corev1.Service{ObjectMeta: nameOf(db)}
-	_, errService := ctrl.CreateOrUpdate(ctx, c, service, func() error {
+	_, err := ctrl.CreateOrUpdate(ctx, c, service, func() error {
 		service.Spec.ClusterIP = corev1.ClusterIPNone
 		service.Spec.Selector = map[string]string{Label: db.Name}
 		service.Spec.PublishNotReadyAddresses = true // A member looks itself up as it starts.
-		return ctrl.SetControllerReference(db, service, c.Scheme())
+		return r.own(db, service)
 	})
+	if err != nil {
+		return nil, err
+	}
 	set := &appsv1.StatefulSet{ObjectMeta: nameOf(db)}
-	_, errSet := ctrl.CreateOrUpdate(ctx, c, set, func() error {
+	_, err = ctrl.CreateOrUpdate(ctx, c, set, func() error {
 		if set.CreationTimestamp.IsZero() {
 			set.Spec = NewSetSpec(db, version)
 		}
 		set.Spec.Template.Spec.Containers[0].Image = image(version)
-		return ctrl.SetControllerReference(db, set, c.Scheme())
+		return r.own(db, set)
 	})
-	return set, errors.Join(errService, errSet)
+	return set, err
+}
+
+// own refuses an object that someone else has made: its data may be of any version.
+func (r *reconciler) own(db *MongoDB, obj client.Object) error {
+	if obj.GetResourceVersion() != "" && !metav1.IsControlledBy(obj, db) {
+		return upgradekit.Refuse("NameTaken", "the %T %s is not this resource's", obj, obj.GetName())
+	}
+	return ctrl.SetControllerReference(db, obj, r.api.Client.Scheme())
 }
 
 // NewSetSpec returns the spec of a new StatefulSet.

@@ -25,7 +25,7 @@ const members = "members"
 type product interface {
 	survey(ctx context.Context, db *MongoDB) replicaSet
 	podsRun(ctx context.Context, db *MongoDB, version string) error
-	setFeatureVersion(ctx context.Context, primary member, series string) error
+	setFeatureVersion(ctx context.Context, db *MongoDB, primary member, series string) error
 }
 
 type phases struct{ product }
@@ -90,19 +90,16 @@ func (p phases) awaitApproval(ctx context.Context, db *MongoDB, hop workflow.Hop
 	return p.runs(ctx, db, members, hop.To) // The approval may have taken days.
 }
 
+// finalize does not wait for every member. It cannot be skipped, so a broken one would keep out the patch that cures it.
 func (p phases) finalize(ctx context.Context, db *MongoDB, hop workflow.Hop) error {
-	rs := p.survey(ctx, db)
-	primary, found := rs.primary()
-	if !found {
+	primary, found := p.survey(ctx, db).primary()
+	switch {
+	case !found:
 		return waitf("there is no primary")
+	case primary.features == series(hop.To):
+		return nil
 	}
-	if primary.features != series(hop.To) {
-		if err := p.setFeatureVersion(ctx, primary, series(hop.To)); err != nil {
-			return err
-		}
-		rs = p.survey(ctx, db)
-	}
-	return rs.healthy(series(hop.To))
+	return p.setFeatureVersion(ctx, db, primary, series(hop.To))
 }
 
 // restartPolicy takes one member at a time, keeps two in sync, and takes the primary last.
@@ -148,6 +145,23 @@ func savedState(db *MongoDB) (state workflow.State, found bool, err error) {
 	}
 	state, err = workflow.ParseState(db.Status.Upgrade)
 	return state, true, err
+}
+
+// checkRecord refuses an old record, as an exported manifest brings back, whose version could not start.
+func checkRecord(db *MongoDB, version string, rs replicaSet) error {
+	var needed []string
+	if copied, err := workflow.ParseState(db.Status.Upgrade); err == nil {
+		needed = append(needed, series(copied.Version("")))
+	}
+	for _, m := range rs {
+		needed = append(needed, m.features)
+	}
+	for _, features := range needed {
+		if v, err := semverx.Parse(features); err == nil && v.Compare(semverx.MustParse(series(version))) > 0 {
+			return upgradekit.Refuse("OldRecord", "%s cannot start on data of %s; remove the annotation %s", version, features, kube.UpgradeAnnotation)
+		}
+	}
+	return nil
 }
 
 func (r *reconciler) initial(ctx context.Context, db *MongoDB) (workflow.State, error) {

@@ -9,7 +9,14 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
+	"github.com/upgradekit/upgradekit"
+	"github.com/upgradekit/upgradekit/kube"
 	"github.com/upgradekit/upgradekit/rollout"
 	"github.com/upgradekit/upgradekit/rollout/rollouttest"
 	"github.com/upgradekit/upgradekit/semverx"
@@ -35,7 +42,7 @@ func (m *model) podsRun(_ context.Context, _ *MongoDB, version string) error {
 	return m.pods.Runs(members, version)
 }
 
-func (m *model) setFeatureVersion(_ context.Context, _ member, series string) error {
+func (m *model) setFeatureVersion(_ context.Context, _ *MongoDB, _ member, series string) error {
 	m.features = series
 	return nil
 }
@@ -94,5 +101,38 @@ func TestReleaseOf(t *testing.T) {
 		got, err := releaseOf(wanted, releases)
 		assert.Equal(t, want, got, wanted)
 		assert.Equal(t, want == "", err != nil, wanted)
+	}
+}
+
+func TestCheckRecord(t *testing.T) {
+	for _, tc := range []struct {
+		name, copied, features, version string
+		refused                         bool
+	}{
+		{name: "a new install", version: "6.0.16"},
+		{name: "back before the commit", copied: "6.0.16", features: "6.0", version: "6.0.16"},
+		{name: "back by a patch", copied: "7.0.34", features: "7.0", version: "7.0.1"},
+		{name: "below the feature version", copied: "6.0.16", features: "7.0", version: "6.0.16", refused: true},
+		{name: "below the copy, and no member answers", copied: "8.0.23", version: "6.0.16", refused: true},
+	} {
+		db := &MongoDB{Status: Status{Upgrade: workflow.Start(tc.copied).String()}}
+		err := checkRecord(db, tc.version, replicaSet{{features: tc.features}})
+		assert.Equal(t, tc.refused, err != nil, tc.name)
+	}
+}
+
+func TestApplyLeavesWhatOthersMade(t *testing.T) {
+	db := &MongoDB{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "db", UID: "mine"}}
+	for _, theirs := range []client.Object{
+		&corev1.Service{ObjectMeta: nameOf(db)},
+		&appsv1.StatefulSet{ObjectMeta: nameOf(db), Spec: NewSetSpec(db, "6.0.16")},
+	} {
+		c := fake.NewClientBuilder().WithScheme(NewScheme()).WithObjects(theirs).Build()
+		r := reconciler{api: kube.API{Client: c, Reader: c}}
+		_, err := r.apply(t.Context(), db, "8.0.23")
+		assert.Equal(t, "NameTaken", upgradekit.Reason(err))
+		before := theirs.GetResourceVersion()
+		require.NoError(t, c.Get(t.Context(), client.ObjectKeyFromObject(theirs), theirs))
+		assert.Equal(t, before, theirs.GetResourceVersion())
 	}
 }

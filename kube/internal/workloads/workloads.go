@@ -86,6 +86,7 @@ func (w Workload) Lacks(image string) string {
 // that is terminating, though that still runs the old version.
 func (w Workload) PodsLack(pods []corev1.Pod) string {
 	revision := w.revision
+	var ready int32
 	for i := range pods {
 		pod := &pods[i]
 		ref := metav1.GetControllerOfNoCopy(pod)
@@ -102,6 +103,10 @@ func (w Workload) PodsLack(pods []corev1.Pod) string {
 		case !slices.ContainsFunc(pod.Status.Conditions, isReady):
 			return "pod " + pod.Name + " is not ready"
 		}
+		ready++
+	}
+	if ready < w.wanted {
+		return fmt.Sprintf("of %d pods, only %d are there", w.wanted, ready)
 	}
 	return ""
 }
