@@ -64,7 +64,7 @@ func (e Entry) in(channels []string) bool {
 
 // Installed returns what to record once b has been installed.
 func (b *Bundle) Installed() Installed {
-	return Installed{Name: b.Name, Version: b.Version, Release: b.Release}
+	return Installed{Name: b.Name, Version: b.Version, Release: b.Release, Package: b.Package}
 }
 
 // Compare orders bundles by SemVer, then by release. Without a Release, build

@@ -1,6 +1,7 @@
 package predicates
 
 import (
+	"reflect"
 	"slices"
 
 	"github.com/upgradekit/upgradekit"
@@ -10,16 +11,28 @@ import (
 // illFormed returns p, which has an unset argument and so refuses all. Its refusals
 // keep their reason, and also wrap [ErrMalformed] so that [Not] never makes one a yes.
 func illFormed[T any](p Predicate[T]) Predicate[T] {
-	return func(item T) error {
+	return marked(func(item T) error {
 		err := p(item)
 		return refuse.As(upgradekit.Reason(err), ErrMalformed, "%w (the predicate has an unset argument)", err)
-	}
+	})
+}
+
+// marked returns p as a function that isIllFormed knows by its code. So [And] finds one without
+// calling the parts after a refusal, which may rely on those before them.
+//
+//go:noinline
+func marked[T any](p Predicate[T]) Predicate[T] {
+	return func(item T) error { return p(item) }
+}
+
+func isIllFormed[T any](p Predicate[T]) bool {
+	return reflect.ValueOf(p).Pointer() == reflect.ValueOf(marked[T](nil)).Pointer()
 }
 
 // malformed returns a predicate that refuses all with [ErrMalformed].
 func malformed[T any](why string) Predicate[T] {
 	err := refuse.With(ErrMalformed, "%s", why)
-	return func(T) error { return err }
+	return marked(func(T) error { return err })
 }
 
 // combined returns whole, which the named function made of parts, or a predicate

@@ -45,7 +45,7 @@ func TestIllFormedPredicatesRefuse(t *testing.T) {
 	assert.ErrorIs(t, unset(bundles[0]), predicates.ErrNoMatch)
 	assert.NoError(t, or(unset, yes)(bundles[0]), "another alternative accepts")
 	assert.NoError(t, not(and(no, yes))(bundles[0]))
-	assert.NoError(t, not(and(no, unset))(bundles[0]), "the answer does not depend on the unset part")
+	assert.ErrorIs(t, not(and(no, unset))(bundles[0]), predicates.ErrMalformed)
 
 	_, err := bundletest.Chain("p", "s", "1.0.0").Edit("1.0.0", nil).Build()
 	assert.ErrorIs(t, err, predicates.ErrMalformed)

@@ -14,6 +14,8 @@ type Installed struct {
 	Name    string
 	Version semverx.Version
 	Release string
+	// Package is optional. Without it, [Installed.Lookup] must guess it from the name.
+	Package string
 }
 
 // The annotations that record an [Installed].
@@ -21,10 +23,12 @@ const (
 	VersionAnnotation = "olm.operatorframework.io/bundleVersion"
 	NameAnnotation    = "olm.operatorframework.io/bundleName"
 	ReleaseAnnotation = "olm.operatorframework.io/bundleRelease"
+	// PackageAnnotation is written only if the package is known.
+	PackageAnnotation = "olm.operatorframework.io/packageName"
 )
 
 // recordKeys names the annotations of one record.
-type recordKeys struct{ version, name, release string }
+type recordKeys struct{ version, name, release, pkg string }
 
 // ParseInstalled reads what [Installed.Annotations] wrote. If there is no such
 // record it reads OLM v1's: bundle-version, bundle-name and bundle-release under
@@ -36,8 +40,8 @@ type recordKeys struct{ version, name, release string }
 // a broken record, which must not be taken for a first install.
 func ParseInstalled(annotations map[string]string) (Installed, error) {
 	for _, keys := range []recordKeys{
-		{VersionAnnotation, NameAnnotation, ReleaseAnnotation},
-		{"olm.operatorframework.io/bundle-version", "olm.operatorframework.io/bundle-name", "olm.operatorframework.io/bundle-release"},
+		{VersionAnnotation, NameAnnotation, ReleaseAnnotation, PackageAnnotation},
+		{"olm.operatorframework.io/bundle-version", "olm.operatorframework.io/bundle-name", "olm.operatorframework.io/bundle-release", "olm.operatorframework.io/package-name"},
 	} {
 		_, hasVersion := annotations[keys.version]
 		if hasVersion || annotations[keys.name] != "" || annotations[keys.release] != "" {
@@ -52,7 +56,7 @@ func (k recordKeys) parse(annotations map[string]string) (Installed, error) {
 	if err != nil {
 		return Installed{}, refuse.With(ErrMalformed, "annotation %s: %w", k.version, err)
 	}
-	i := Installed{Name: annotations[k.name], Version: version, Release: annotations[k.release]}
+	i := Installed{Name: annotations[k.name], Version: version, Release: annotations[k.release], Package: annotations[k.pkg]}
 	if !release.Valid(i.Release) {
 		return Installed{}, refuse.With(ErrMalformed, "annotation %s is %s, want identifiers as in a prerelease, such as 2 or 1.el9", k.release, text.Quote(i.Release, 64))
 	}
@@ -61,8 +65,13 @@ func (k recordKeys) parse(annotations map[string]string) (Installed, error) {
 
 // Annotations returns the version, the name and the release. Empty ones are
 // included, so that copying the result over an older record leaves nothing of it.
+// It adds the package, if that is known.
 func (i Installed) Annotations() map[string]string {
-	return map[string]string{VersionAnnotation: i.Version.String(), NameAnnotation: i.Name, ReleaseAnnotation: i.Release}
+	record := map[string]string{VersionAnnotation: i.Version.String(), NameAnnotation: i.Name, ReleaseAnnotation: i.Release}
+	if i.Package != "" {
+		record[PackageAnnotation] = i.Package
+	}
+	return record
 }
 
 // Lookup returns i with a missing name or version filled in from the bundles of
@@ -70,8 +79,8 @@ func (i Installed) Annotations() map[string]string {
 // [ErrNoMatch] or [ErrAmbiguous] unless exactly one answer fits.
 //
 // It also wraps ErrNoMatch, with the reason "OtherPackage", if i is named like a
-// bundle of another package and a skipRange of pkg contains its version. A record
-// does not say its package, so the stem of its name decides, which is the part before
+// bundle of another package and a skipRange of pkg contains its version. If i
+// does not say its package, the stem of its name decides, which is the part before
 // the version. The first rule that applies counts:
 //
 //  1. It is of pkg if its stem is pkg, or if its name or stem is that of a bundle which

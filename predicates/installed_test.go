@@ -11,6 +11,7 @@ import (
 	"github.com/upgradekit/upgradekit"
 	"github.com/upgradekit/upgradekit/predicates"
 	"github.com/upgradekit/upgradekit/predicates/bundletest"
+	"github.com/upgradekit/upgradekit/semverx"
 )
 
 func TestParseInstalledReadsOLMv1(t *testing.T) {
@@ -133,4 +134,19 @@ func TestNilBundlesAreIgnored(t *testing.T) {
 	}
 	_, err := predicates.Resolve(bundles, predicates.Query{Package: "q"})
 	assert.ErrorIs(t, err, predicates.ErrUnknownPackage)
+}
+
+func TestRenamedBundlesOfAKnownPackage(t *testing.T) {
+	old := &predicates.Bundle{Package: "kv", Name: "store.v1.0.0", Version: semverx.MustParse("1.0.0")}
+	bundles := []*predicates.Bundle{{
+		Package: "kv", Name: "kv.v2.0.0", Version: semverx.MustParse("2.0.0"),
+		Entries: []predicates.Entry{{Channel: "stable", SkipRange: semverx.MustParseRange("<2.0.0")}},
+	}}
+	for pkg, want := range map[string]string{"kv": "", "": "OtherPackage", "other": "OtherPackage"} {
+		old.Package = pkg
+		installed, err := predicates.ParseInstalled(old.Installed().Annotations())
+		require.NoError(t, err)
+		_, err = predicates.Resolve(bundles, predicates.Query{Package: "kv", Installed: &installed})
+		assert.Equal(t, want, upgradekit.Reason(err), pkg)
+	}
 }

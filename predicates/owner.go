@@ -14,17 +14,20 @@ import (
 func (i Installed) checkPackage(bundles []*Bundle, pkg string) error {
 	contains := func(e Entry) bool { return e.SkipRange.Contains(i.Version) }
 	leadsOn := func(b *Bundle) bool { return b.Package == pkg && slices.ContainsFunc(b.Entries, contains) }
-	if !isForeign(i.Name, bundles, pkg) || !slices.ContainsFunc(bundles, leadsOn) {
+	switch {
+	case i.Package == pkg, i.Package == "" && !isForeign(i.Name, bundles, pkg), !slices.ContainsFunc(bundles, leadsOn):
 		return nil
+	case i.Package != "":
+		return refuse.As("OtherPackage", ErrNoMatch, "the installed %s is of package %q, so no skipRange of %q applies to it", i.describe(), i.Package, pkg)
 	}
 	return refuse.As("OtherPackage", ErrNoMatch,
-		"the installed %s is not named like a bundle of package %q, so no skipRange applies to it; if it was renamed, name it in skips, or use policy %s",
+		"the installed %s is not named like a bundle of package %q, so no skipRange applies to it; if it was renamed, record its package, name it in skips, or use policy %s",
 		i.describe(), pkg, PolicyNoDowngrade)
 }
 
 // isForeign reports whether a bundle's name is of another package than pkg.
 //
-// A record does not say its package, and its bundle may have left the catalog. So
+// It is for a record without a package, whose bundle may have left the catalog. So
 // names are compared by stem: "kv.v1.0.0" is of a package that is called "kv", or
 // that mentions "kv.v2.0.0". A name with no stem is foreign only if another package
 // lists it.

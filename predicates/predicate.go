@@ -15,13 +15,15 @@ import (
 // One that is built from a nil function or predicate, or from an unset version or
 // range, is ill-formed: it refuses all with an error that wraps [ErrMalformed].
 // [Not] passes that error on, and [Or] wraps it unless another alternative accepts.
-// [And] stops at its first refusal, so Not(And(refusing, unset)) may accept: its
-// answer does not depend on the unset part.
+// An [And] with an ill-formed part is ill-formed, wherever that part stands.
 type Predicate[T any] func(T) error
 
 // And accepts what all of ps accept, and otherwise gives the first refusal.
 // With no predicates it accepts everything, and with a nil one nothing.
 func And[T any](ps ...Predicate[T]) Predicate[T] {
+	if i := slices.IndexFunc(ps, isIllFormed); i >= 0 {
+		return ps[i]
+	}
 	ps = slices.Clone(ps)
 	return combined("And", ps, func(item T) error {
 		for _, p := range ps {
@@ -60,6 +62,9 @@ func Or[T any](ps ...Predicate[T]) Predicate[T] {
 // Not accepts what p refuses, and refuses the rest with [ErrNoMatch] and the
 // message why. It passes on [ErrMalformed], which is a fault in p and not an answer.
 func Not[T any](p Predicate[T], why string) Predicate[T] {
+	if isIllFormed(p) {
+		return p
+	}
 	refuseAll := Where(func(T) bool { return false }, why)
 	return combined("Not", []Predicate[T]{p}, func(item T) error {
 		switch err := p(item); {

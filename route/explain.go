@@ -69,7 +69,7 @@ func (s *search) noPath() error {
 		if st.previous != nil {
 			continue
 		}
-		if s.onwards(last, st) && (next == nil || s.behind(next.version, st.version)) {
+		if s.onwards(last, st) && !s.changesBack(last, st) && (next == nil || s.behind(next.version, st.version)) {
 			next = st
 		}
 		if risky == nil && st.riskFrom != nil {

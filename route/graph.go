@@ -57,12 +57,34 @@ type ConditionalEdge struct {
 	To   string `json:"to"`
 }
 
-// A Risk is a known problem with an update. Its matching rules are not read, since
-// only the cluster can evaluate them.
+// A Risk is a known problem with an update. Only the cluster can evaluate its
+// matching rules.
 type Risk struct {
 	Name    string `json:"name"`
 	Message string `json:"message"`
 	URL     string `json:"url"`
+	// UnknownRules is set in decoding if it lists matching rules, and OpenShift can use none.
+	UnknownRules bool `json:"unknownRules,omitempty"`
+}
+
+// UnmarshalJSON reads a risk, and sets UnknownRules.
+func (r *Risk) UnmarshalJSON(data []byte) error {
+	type plain Risk
+	type rule struct {
+		Type   string
+		PromQL struct{ PromQL string }
+	}
+	raw := struct {
+		*plain
+		MatchingRules []rule
+	}{plain: (*plain)(r)}
+	err := json.Unmarshal(data, &raw)
+	if raw.MatchingRules != nil {
+		r.UnknownRules = !slices.ContainsFunc(raw.MatchingRules, func(m rule) bool {
+			return m.Type == "Always" || m.Type == "PromQL" && m.PromQL.PromQL != ""
+		})
+	}
+	return err
 }
 
 // Releases returns the versions of the graph's nodes, from the lowest to the highest.
@@ -81,19 +103,21 @@ func (g Graph) Releases() ([]semverx.Version, error) {
 // accepted ones.
 //
 // As in OpenShift, an edge that is both plain and conditional is conditional, and a
-// conditional edge without risks is not allowed.
+// conditional edge without risks is not allowed. One that is repeated, or has a risk
+// with unknown rules, is dropped, as the cluster-version operator does.
 func (g Graph) Rule(acceptedRisks ...string) (Rule, error) {
 	x, err := g.index()
 	if err != nil {
 		return nil, err
 	}
-	hazards := make([]hazard, len(g.ConditionalEdges))
+	hazards := make([]error, len(g.ConditionalEdges))
 	for i, group := range g.ConditionalEdges {
-		hazards[i] = newHazard(group.Risks, acceptedRisks)
+		hazards[i] = hazardOf(group.Risks, acceptedRisks)
 	}
 	noStart := refuse.With(ErrNoEdge, "the graph lacks the version to start from")
 	noEnd := refuse.With(ErrNoEdge, "the graph lacks the version to go to")
 	noEdge := refuse.With(ErrNoEdge, "the graph has no such update")
+	repeated := refuse.With(ErrNoEdge, "the graph repeats this conditional update, so clusters drop it")
 
 	return newRule(func(from, to semverx.Version) error {
 		i, ok := x.find(from)
@@ -105,9 +129,14 @@ func (g Graph) Rule(acceptedRisks ...string) (Rule, error) {
 			return noEnd
 		}
 		groups, ok := x.edges[i][j]
-		if !ok {
+		switch {
+		case !ok:
 			return noEdge
+		case len(groups) == 0:
+			return nil
+		case len(groups) > 1:
+			return repeated
 		}
-		return riskOf(hazards, groups)
+		return hazards[groups[0]]
 	}), nil
 }

@@ -23,12 +23,15 @@ const smallGraph = `{
 	"edges": [[1, 2], [1, 3], [2, 0], [0, 4]],
 	"conditionalEdges": [
 		{
-			"edges": [{"from": "4.1.0", "to": "4.2.0"}, {"from": "4.1.1", "to": "4.2.0"}],
+			"edges": [{"from": "4.1.1", "to": "4.2.0"}],
 			"risks": [{"name": "SlowDisk", "message": "Disks stall.", "url": "https://example.com/1", "matchingRules": [{"type": "Always"}]}]
 		},
 		{
 			"edges": [{"from": "4.1.0", "to": "4.2.0"}],
-			"risks": [{"name": "LostRoute", "message": "Routes vanish.", "url": "https://example.com/2"}]
+			"risks": [
+				{"name": "SlowDisk", "message": "Disks stall.", "url": "https://example.com/1"},
+				{"name": "LostRoute", "message": "Routes vanish.", "url": "https://example.com/2"}
+			]
 		}
 	]
 }`
@@ -104,7 +107,7 @@ func TestOddRisks(t *testing.T) {
 		return policy.Check(v("1.0.0"), v("1.0.1"))
 	}
 	assertRefusal(t, check(nil), route.ErrRisky, "names no risk")
-	assertRefusal(t, check([]route.Risk{{Name: "Accepted"}}, nil), route.ErrRisky, "names no risk")
+	assertRefusal(t, check([]route.Risk{{Name: "Accepted"}}, nil), route.ErrNoEdge, "repeats")
 	assertRefusal(t, check([]route.Risk{{Message: "nameless"}}), route.ErrRisky, "nameless")
 
 	const hostile = "a\n\x1b[2J%d"
@@ -115,7 +118,7 @@ func TestOddRisks(t *testing.T) {
 	for i := range 100 {
 		many = append(many, route.Risk{Name: fmt.Sprint(i, long), Message: long, URL: long})
 	}
-	err := check(many, many)
+	err := check(many)
 	assertRefusal(t, err, route.ErrRisky, "and 80 more")
 	assert.Less(t, len(err.Error()), 32<<10)
 }
@@ -205,4 +208,25 @@ func onlyPlain(g route.Graph, from, to int) bool {
 		}
 	}
 	return false
+}
+
+func TestGraphDropsWhatClustersDrop(t *testing.T) {
+	group := func(rules string) string {
+		return `{"edges":[{"from":"4.1.0","to":"4.1.1"}],"risks":[{"name":"Slow","matchingRules":[` + rules + `]}]}`
+	}
+	const always = `{"type":"Always"}`
+	for groups, want := range map[string]error{
+		group(always): nil,
+		group(`{"type":"New"},{"type":"PromQL","promql":{"promql":"up"}}`): nil,
+		group(`{"type":"New"}`):             route.ErrNoEdge,
+		group(`{"type":"PromQL"}`):          route.ErrNoEdge,
+		group(""):                           route.ErrNoEdge,
+		group(always) + "," + group(always): route.ErrNoEdge,
+	} {
+		var g route.Graph
+		require.NoError(t, json.Unmarshal([]byte(`{"nodes":[{"version":"4.1.0"},{"version":"4.1.1"}],"edges":[[0,1]],"conditionalEdges":[`+groups+`]}`), &g))
+		rule, err := g.Rule("Slow")
+		require.NoError(t, err)
+		assert.ErrorIs(t, rule(v("4.1.0"), v("4.1.1")), want, groups)
+	}
 }

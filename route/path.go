@@ -1,6 +1,7 @@
 package route
 
 import (
+	"encoding/json"
 	"errors"
 	"slices"
 
@@ -17,6 +18,14 @@ type Hop struct {
 	Why string
 }
 
+// UnmarshalJSON reads both versions as releases, which is how [Policy.Path] takes them.
+func (h *Hop) UnmarshalJSON(data []byte) error {
+	type plain Hop
+	err := json.Unmarshal(data, (*plain)(h))
+	h.From, h.To = h.From.AsRelease(), h.To.AsRelease()
+	return err
+}
+
 // Path returns the fewest hops from the version from to the highest reachable release
 // within target. It returns none if from is already that release. The target may be
 // partial. The releases may be in any order, and need not include from.
@@ -25,10 +34,10 @@ type Hop struct {
 // down from a version that is already within it. It takes a prerelease only if target
 // names it, and a prerelease such as 2.0.0-rc.1 is not yet at the target 2.0.
 //
-// Among equally short paths, each hop goes as far as it can, to the highest patch,
-// and then keeps from's base OS. So a higher patch wins over the OS, and so does a
-// suffix that semverx does not know, such as -ubi or -ee.0. To stay on one OS or
-// edition, list only its tags.
+// A path keeps from's [semverx.Version.Flavour] and vendor, unless target names another.
+// A from without a flavour may enter a list that has only one. Among equally short paths,
+// each hop goes as far as it can, to the highest patch, and then keeps the release of
+// from's base OS.
 //
 // If there is no path, the error says what is missing. It wraps [ErrNotOffered] if no
 // release is within target, [ErrDowngrade] if all of those are too low, and
@@ -64,13 +73,14 @@ func (p Policy) Path(from, target semverx.Version, releases []semverx.Version) (
 type station struct {
 	own     semverx.Version // as the caller gave it
 	version semverx.Version // as a release
+	flavour string
 
 	previous *station // on the best path here, once it is reached
 	riskFrom *station // a reached station whose hop here was refused as risky
 }
 
 func newStation(v semverx.Version) *station {
-	return &station{own: v, version: v.AsRelease()}
+	return &station{own: v, version: v.AsRelease(), flavour: v.Flavour()}
 }
 
 // A search is the state of one call of [Policy.Path].
@@ -79,6 +89,7 @@ type search struct {
 	start  *station
 	target semverx.Version
 
+	flavour   string          // the one to end on
 	direction int             // +1 for up, -1 for down
 	top       semverx.Version // the highest version that the path could end at
 	stations  []*station      // those on the way, the best end of a hop first
@@ -100,22 +111,32 @@ func (s *search) behind(a, b semverx.Version) bool {
 // choose sets the direction, and picks the releases that lie on the way.
 func (s *search) choose(releases []semverx.Version) error {
 	from := s.start.version
+	for _, release := range releases {
+		next := newStation(release)
+		named := s.target.Prerelease() != "" && next.version.Within(s.target)
+		if next.version.Prerelease() == "" || named {
+			s.stations = append(s.stations, next)
+		}
+	}
+	s.flavour = s.chooseFlavour()
 	var ends []semverx.Version
 	if s.arrived(from) {
 		ends = append(ends, from)
 	}
-	for _, release := range releases {
-		next := newStation(release)
-		named := s.target.Prerelease() != "" && next.version.Within(s.target)
-		if next.version.Prerelease() != "" && !named {
-			continue
-		}
-		s.stations = append(s.stations, next)
-		if s.arrived(next.version) {
-			ends = append(ends, next.version)
+	var others []*station
+	for _, st := range s.stations {
+		switch {
+		case !s.arrived(st.version):
+		case s.isOtherProduct(st):
+			others = append(others, st)
+		default:
+			ends = append(ends, st.version)
 		}
 	}
-	if len(ends) == 0 {
+	switch {
+	case len(ends) == 0 && len(others) > 0:
+		return s.onlyOthers(others)
+	case len(ends) == 0:
 		return s.notOffered(releases)
 	}
 
@@ -135,7 +156,7 @@ func (s *search) choose(releases []semverx.Version) error {
 	// so the search need not look at Rollback again.
 	s.stations = slices.DeleteFunc(s.stations, func(st *station) bool {
 		v := st.version
-		return v.Equal(from) || s.behind(from, v) || s.behind(v, furthest)
+		return s.isOtherProduct(st) || v.Equal(from) || s.behind(from, v) || s.behind(v, furthest)
 	})
 	sortByPreference(s.stations, from, s.direction)
 	return nil
@@ -178,7 +199,7 @@ func (s *search) run() (end *station, err error) {
 
 // try takes a hop if it is allowed. Only a faulty rule is an error.
 func (s *search) try(here, next *station) (reached bool, err error) {
-	if s.behind(here.version, next.version) || here.version.Equal(next.version) {
+	if s.changesBack(here, next) || s.behind(here.version, next.version) || here.version.Equal(next.version) {
 		return false, nil
 	}
 	refusal := s.anyRefusal(here.version, next.version)

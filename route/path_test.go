@@ -1,6 +1,7 @@
 package route_test
 
 import (
+	"encoding/json"
 	"slices"
 	"testing"
 
@@ -57,8 +58,19 @@ func TestPath(t *testing.T) {
 		"keeps the vendor":          {rules(), "1.0.0+k3s2", "1.1", "1.1.0+rke2r1 1.1.0+k3s1", "1.1.0+k3s1"},
 		"no OpenShift candidate":    {rules(), "4.6.1", "4.7", "4.7.0-fc.0 4.7.0-ec.2 4.7.0-rc.1", "NotOffered"},
 		"keeps a prerelease's OS":   {rules(), "1.1-rc1-bookworm", "1.1", "1.1 1.1-alpine 1.1-bookworm", "1.1-bookworm"},
-		"regains the OS":            {oneMinor, "1.0-bookworm", "1.2", "1.1-alpine 1.2-alpine 1.2-bookworm", "1.1-alpine 1.2-bookworm"},
-		"the patch before the OS":   {rules(), "1.0-alpine", "1.1", "1.1.0-alpine 1.1.1-bookworm", "1.1.1-bookworm"},
+		"no other OS on the way":    {oneMinor, "1.0-bookworm", "1.2", "1.1-alpine 1.2-alpine 1.2-bookworm", "NoPath"},
+		"the OS before the patch":   {rules(), "15.4-alpine", "15", "15.5-alpine 15.6-bookworm", "15.5-alpine"},
+		"keeps ce":                  {rules(), "16.3.7-ce.0", "16.7", "16.7.10-ce.0 16.7.10-ee.0", "16.7.10-ce.0"},
+		"stays on ce":               {rules(), "16.7.10-ce.0", "16.7", "16.7.10-ce.0 16.7.10-ee.0", ""},
+		"keeps the architecture":    {rules(), "1.15.3", "1.16.2", "1.16.2 1.16.2-arm64", "1.16.2"},
+		"keeps distroless":          {rules(), "1.21.0-distroless", "1.22", "1.22.1 1.22.1-distroless 1.22.1-debug", "1.22.1-distroless"},
+		"no release of the flavour": {rules(), "16.3.7-ce.0", "16.7", "16.7.10-ee.0", "NotOffered"},
+		"enters the only flavour":   {rules(), "16.3.7", "16.7", "16.7.9-ee.0 16.7.10-ee.0", "16.7.10-ee.0"},
+		"enters none of several":    {rules(), "16.3.7", "16.7", "16.7.10-ce.0 16.7.10-ee.0", "NotOffered"},
+		"a revision is no flavour":  {rules(), "1.29.4-gke.1", "1.30", "1.30.2 1.30.2-arm64", "1.30.2"},
+		"the vendor before a patch": {rules(), "1.0.0+k3s2", "1.1", "1.1.1+rke2r1 1.1.0+k3s1", "1.1.0+k3s1"},
+		"changes its flavour once":  {oneMinor, "1.0-alpine", "1.3-bookworm", "1.1-bookworm 1.2-alpine 1.3-bookworm", "NoPath"},
+		"a flavour is not lower":    {rules(), "17.6-standard-trixie", "17.6-minimal-trixie", "17.6-minimal-trixie", "17.6-minimal-trixie"},
 		"the target's OS":           {rules(), "1.0-alpine", "1.1-bookworm", "1.1.0-bookworm 1.1.1-alpine", "1.1.0-bookworm"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -115,4 +127,14 @@ func TestErrorsSayWhatIsMissing(t *testing.T) {
 			assert.ErrorIs(t, err, sentinel)
 		}
 	}
+}
+
+func TestHopsKeepTheirMeaningInJSON(t *testing.T) {
+	hops, err := rules().Path(v("8.0.35-9").AsRelease(), v("8.0"), []semverx.Version{v("8.0.35-27").AsRelease()})
+	require.NoError(t, err)
+	data, err := json.Marshal(hops)
+	require.NoError(t, err)
+	var got []route.Hop
+	require.NoError(t, json.Unmarshal(data, &got))
+	assert.Equal(t, hops, got)
 }

@@ -70,7 +70,11 @@ func (p Policy) ask(from, to semverx.Version) error {
 // tooLow reports whether to is further below from than Rollback allows.
 func (p Policy) tooLow(from, to semverx.Version) bool {
 	change := semverx.Diff(from, to)
-	return change.Direction < 0 && size(change.Level) > size(p.Rollback)
+	if change.Direction >= 0 || size(change.Level) <= size(p.Rollback) {
+		return false
+	}
+	// Flavours of the same numbers sort as text, which says nothing of their age.
+	return change.Level != semverx.LevelRevision || from.Flavour() == to.Flavour()
 }
 
 func (p Policy) downgrade(from, to semverx.Version) error {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/upgradekit/upgradekit/semverx"
 )
@@ -30,35 +29,14 @@ func sortByPreference(stations []*station, from semverx.Version, direction int) 
 	})
 }
 
-// likeness is higher the more v's build is like from's. The base OS counts most.
-// Next is its name alone, so that alpine3.18 leads to alpine3.19 and not to bookworm.
-// Last are the suffix's other words, such as a vendor or the edition in +ent.
+// likeness is higher the more v's build is like from's: the base OS's release, then the vendor.
 func likeness(from, v semverx.Version) int {
 	score := 0
 	if v.BaseOS() == from.BaseOS() {
-		score += 4
-	}
-	if letters(v.BaseOS()) == letters(from.BaseOS()) {
 		score += 2
 	}
-	if buildWords(v) == buildWords(from) {
+	if v.Vendor() == from.Vendor() {
 		score++
 	}
 	return score
-}
-
-// buildWords returns the letters of v's suffix, without the prerelease and a digest.
-func buildWords(v semverx.Version) string {
-	s, _, _ := strings.Cut(v.String(), "@")
-	s = strings.TrimLeft(s, "vV")
-	return letters(strings.Replace(s, v.Prerelease(), "", 1))
-}
-
-func letters(s string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsLetter(r) {
-			return r
-		}
-		return -1
-	}, s)
 }

@@ -27,7 +27,18 @@ func (q question) atTarget(v semverx.Version) bool {
 }
 
 func (q question) usable(v semverx.Version) bool {
+	return q.released(v) && (isAlpine(v) == isAlpine(q.from) || isAlpine(v) == q.endsOnAlpine())
+}
+
+func (q question) released(v semverx.Version) bool {
 	return v.Prerelease() == "" || q.target.Prerelease() != "" && v.Within(q.target)
+}
+
+func isAlpine(v semverx.Version) bool { return strings.HasSuffix(v.String(), "-alpine") }
+
+func (q question) endsOnAlpine() bool {
+	hasPlain := slices.ContainsFunc(q.releases, func(v semverx.Version) bool { return q.released(v) && !isAlpine(v) })
+	return isAlpine(q.from) || isAlpine(q.target) || !hasPlain
 }
 
 // walk visits every allowed path that starts with path and keeps its direction.
@@ -35,7 +46,7 @@ func (q question) walk(path []semverx.Version, direction int, visit func([]semve
 	visit(path)
 	here := path[len(path)-1]
 	for _, next := range q.releases {
-		turns := next.Compare(here) == -direction
+		turns := next.Compare(here) == -direction || isAlpine(here) && !isAlpine(next)
 		if !turns && q.usable(next) && !slices.ContainsFunc(path, next.Equal) && q.policy.Check(here, next) == nil {
 			q.walk(append(slices.Clone(path), next), direction, visit)
 		}
@@ -48,7 +59,7 @@ func (q question) better(a, b []semverx.Version, direction int) int {
 		return c
 	}
 	changesOS := func(v semverx.Version) int {
-		if strings.HasSuffix(v.String(), "-alpine") == strings.HasSuffix(q.from.String(), "-alpine") {
+		if isAlpine(v) == isAlpine(q.from) {
 			return 0
 		}
 		return 1

@@ -17,56 +17,25 @@ const (
 	maxRiskLink    = 256
 )
 
-// A hazard is what stands against a group of conditional edges.
-type hazard struct {
-	risks   []Risk // those not accepted
-	refusal error  // nil if the edges are allowed
-}
-
-func newHazard(risks []Risk, accepted []string) hazard {
+// hazardOf returns what stands against a group of conditional edges, or nil.
+func hazardOf(risks []Risk, accepted []string) error {
 	if len(risks) == 0 {
-		return hazard{refusal: refuse.With(ErrRisky, "the update is conditional, and the graph names no risk to accept")}
+		return refuse.With(ErrRisky, "the update is conditional, and the graph names no risk to accept")
 	}
-	var h hazard
+	var open []Risk
 	for _, risk := range risks {
+		if risk.UnknownRules {
+			return refuse.With(ErrNoEdge, "the risk %s has no rule that clusters know, so they drop this update", text.Quote(risk.Name, maxRiskName))
+		}
 		// An empty setting, split at its commas, must not accept a risk without a name.
 		if risk.Name == "" || !slices.Contains(accepted, risk.Name) {
-			h.risks = append(h.risks, risk)
+			open = append(open, risk)
 		}
 	}
-	if len(h.risks) > 0 {
-		h.refusal = risky(h.risks)
-	}
-	return h
-}
-
-// riskOf returns the refusal of an edge that is in the given groups, or nil.
-func riskOf(hazards []hazard, groups []int) error {
-	// An update service lists an edge once, so these two cases are the ones to keep cheap.
-	switch len(groups) {
-	case 0:
-		return nil
-	case 1:
-		return hazards[groups[0]].refusal
-	}
-	var risks []Risk
-	seen := map[Risk]bool{}
-	for _, group := range slices.Compact(slices.Clone(groups)) {
-		h := hazards[group]
-		if h.refusal != nil && len(h.risks) == 0 {
-			return h.refusal
-		}
-		for _, risk := range h.risks {
-			if !seen[risk] {
-				seen[risk] = true
-				risks = append(risks, risk)
-			}
-		}
-	}
-	if len(risks) == 0 {
+	if len(open) == 0 {
 		return nil
 	}
-	return risky(risks)
+	return risky(open)
 }
 
 func risky(risks []Risk) error {

@@ -1,6 +1,7 @@
 package semverx_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -115,4 +116,21 @@ func ExampleParseBlangRange() {
 	// Output:
 	// true <nil>
 	// malformed range "1.x.x": "1.x.x": blang/semver would read N.x.x as N.0.x; write N.x
+}
+
+func ExampleVersion_Flavour() {
+	for _, tag := range []string{"16.7.10-ce.0", "18beta2-bookworm", "8.0.35-27"} {
+		fmt.Printf("%q\n", semverx.MustParse(tag).Flavour())
+	}
+	// Output:
+	// "ce"
+	// "bookworm"
+	// ""
+}
+
+func ExampleRelease() {
+	var stored struct{ Running semverx.Release }
+	err := json.Unmarshal([]byte(`{"Running": "8.0.35-27"}`), &stored)
+	fmt.Println(stored.Running.Compare(semverx.MustParse("8.0.35")), err)
+	// Output: 1 <nil>
 }

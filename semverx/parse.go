@@ -18,7 +18,7 @@ const (
 //
 // It accepts outer white space, a leading v or V, one to four numbers with or
 // without leading zeros, and a suffix (see the package comment) that follows
-// "-", "+", ".", "_" or "~" or has no separator, as in 1.2.3rc1. A trailing "+", as
+// "-", "+", ".", "_" or "~" or has no separator, as in 1.2.3rc1 and 18beta2. A trailing "+", as
 // in 1.21+, and a trailing @sha256:… digest are kept in the text but have no
 // meaning. A suffix that it does not know is a prerelease; see [ParseRelease].
 //
@@ -110,7 +110,7 @@ func parse(s string) (_ Version, fault string) {
 	l := layout(count)
 	switch count {
 	case 1:
-		if fault := undottedFault(s[first:i], s[i:]); fault != "" {
+		if fault := undottedFault(s[first:i], s[i:]); fault != "" && (first > 0 || !isUndottedPrerelease(s[:i], s[i:])) {
 			return Version{}, fault
 		}
 	case 4:
@@ -169,6 +169,12 @@ func undottedFault(digits, rest string) string {
 		}
 	}
 	return ""
+}
+
+// isUndottedPrerelease recognizes Postgres's 18beta2. With a "v" it would be an API version.
+func isUndottedPrerelease(digits, rest string) bool {
+	word, number := cutLetters(rest)
+	return len(digits) <= 4 && (word == "alpha" || word == "beta" || word == "rc") && number != "" && isDigit(number[0])
 }
 
 func parseStrict(s string) (_ Version, fault string) {

@@ -21,8 +21,8 @@ package semverx
 // Other packagers' builds are Java's 1.8.0_392, MicroK8s's v1.22.3-3+9ec7c40ec93c73
 // and git describe's v1.31.2-15-gabcdef0.
 //
-// The text does not record the parser, and a Version decodes through Parse. Call
-// [Version.AsRelease] after decoding.
+// The text does not record the parser, and a Version decodes through Parse. To store
+// a release, use [Release].
 //
 // ParseRelease does not allocate unless it fails.
 func ParseRelease(s string) (Version, error) {
@@ -41,6 +41,23 @@ func (v Version) AsRelease() Version {
 		v.layout = v.releaseLayout()
 	}
 	return v
+}
+
+// Release is a Version that decodes as by [ParseRelease], for a field that is stored.
+type Release struct{ Version }
+
+// UnmarshalText is [Version.UnmarshalText], followed by [Version.AsRelease].
+func (r *Release) UnmarshalText(text []byte) error {
+	err := r.Version.UnmarshalText(text)
+	r.Version = r.AsRelease()
+	return err
+}
+
+// UnmarshalJSON is [Version.UnmarshalJSON], followed by [Version.AsRelease].
+func (r *Release) UnmarshalJSON(data []byte) error {
+	err := r.Version.UnmarshalJSON(data)
+	r.Version = r.AsRelease()
+	return err
 }
 
 func (v Version) releaseLayout() layout {

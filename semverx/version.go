@@ -94,7 +94,7 @@ func (v Version) MarshalText() ([]byte, error) { return []byte(v.text), nil }
 //
 // The text does not record which parser made a version, so 8.0.35-27 from
 // [ParseRelease] and 1.2.3_build.5 from [ParseImageTag] come back as prereleases.
-// Call [Version.AsRelease] to read them as releases.
+// A [Release] reads them as releases.
 func (v *Version) UnmarshalText(text []byte) error {
 	if len(text) == 0 {
 		*v = Version{}

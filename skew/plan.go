@@ -1,6 +1,7 @@
 package skew
 
 import (
+	"encoding/json"
 	"slices"
 
 	"github.com/upgradekit/upgradekit/internal/refuse"
@@ -13,6 +14,14 @@ type Step struct {
 	Component Component
 	From, To  semverx.Version // From is the lowest version of a mixed member
 	Why       string          // for people; the wording may change
+}
+
+// UnmarshalJSON reads both versions as releases, which is how a plan takes them.
+func (s *Step) UnmarshalJSON(data []byte) error {
+	type plain Step
+	err := json.Unmarshal(data, (*plain)(s))
+	s.From, s.To = s.From.AsRelease(), s.To.AsRelease()
+	return err
 }
 
 // Plan returns the steps that bring every member [semverx.Version.Within] the

@@ -1,6 +1,7 @@
 package skew_test
 
 import (
+	"encoding/json"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -151,4 +152,13 @@ func TestVerify(t *testing.T) {
 	pair := cluster("cp=1.31.0 a=1.26.0 a:kube-proxy=1.26.0")
 	assert.ErrorIs(t, skew.Upstream().WithNodeLag(5).Verify(pair, steps("a=1.26.0>1.31.0 a:kube-proxy=1.26.0>1.31.0")), skew.ErrTooOld)
 	assert.ErrorIs(t, skew.Upstream().WithNodeLag(5).Verify(pair, steps("a:kube-proxy=1.26.0>1.31.0 a=1.26.0>1.31.0")), skew.ErrTooNew)
+}
+
+func TestStepsKeepTheirMeaningInJSON(t *testing.T) {
+	step := skew.Step{From: semverx.MustParse("1.30.4-9").AsRelease(), To: semverx.MustParse("1.31.1-27").AsRelease()}
+	data, err := json.Marshal(step)
+	require.NoError(t, err)
+	var got skew.Step
+	require.NoError(t, json.Unmarshal(data, &got))
+	assert.Equal(t, step, got)
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/upgradekit/upgradekit"
@@ -15,32 +16,72 @@ import (
 	"github.com/upgradekit/upgradekit/predicates/graph"
 )
 
+// side is a catalog, and where it was read.
+type side struct {
+	*fbc.Catalog
+	source string
+}
+
 // against prints what gets worse from one catalog to the next, and returns errRefused
-// if anything does. Of q it takes the package and the channels, if they are set.
-func against(out io.Writer, before, after *fbc.Catalog, q predicates.Query) error {
+// if anything does that is not accepted. Of q it takes the package and the channels, if they are set.
+func against(out io.Writer, before, after side, q predicates.Query, accepted []string) error {
+	whole := after.Catalog
 	if q.Package != "" {
-		before, after = only(before, q.Package), only(after, q.Package)
+		before.Catalog, after.Catalog = only(before.Catalog, q.Package), only(after.Catalog, q.Package)
 	}
-	if err := checkScope(before, after, q); err != nil {
+	if err := checkScope(before.Catalog, after.Catalog, q); err != nil {
 		return err
 	}
-	findings := slices.DeleteFunc(graph.Diff(before.Bundles(), after.Bundles()), func(f graph.Finding) bool {
-		return f.Channel != "" && len(q.Channels) > 0 && !slices.Contains(q.Channels, f.Channel)
-	})
+	unread, err := changedUnread(before, after)
+	if err != nil {
+		return err
+	}
+	old, current := before.Bundles(), after.Bundles()
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	for _, f := range findings {
-		printf(w, "%s\t%s\t%s\t%s\t%v\n", f.Package, cmp.Or(f.Channel, "-"), cmp.Or(f.Bundle, "-"), upgradekit.Reason(f.Err), f.Err)
+	var failing []string
+	for _, f := range slices.Concat(withNewLint(graph.Diff(old, current), old, current), unread) {
+		switch {
+		case f.Channel != "" && len(q.Channels) > 0 && !slices.Contains(q.Channels, f.Channel):
+		case slices.ContainsFunc(accepted, func(name string) bool { return strings.HasPrefix(nameOf(f)+"/", name+"/") }):
+			printf(w, "Accepted: %s: %v\n", nameOf(f), f.Err)
+		default:
+			failing = append(failing, nameOf(f))
+			printf(w, "%s\t%s\t%s\t%s\t%v\n", f.Package, cmp.Or(f.Channel, "-"), cmp.Or(f.Bundle, "-"), upgradekit.Reason(f.Err), f.Err)
+		}
 	}
 
 	// A new bundle that does not load strands nobody, but must not pass.
-	added := printProblems(w, before, after)
+	added := printProblems(w, before.Catalog, after.Catalog)
+	notes := printNotes(w, before.Catalog, after.Catalog, whole)
 
-	if len(findings)+added == 0 {
+	switch {
+	case len(failing)+added > 0:
+		if len(failing) > 0 {
+			printf(w, "If a finding is meant, name it, as in -accept %s\n", failing[0])
+		}
+		fmt.Fprintf(w, "Worse than before (findings: %d, added problems: %d).\n", len(failing), added)
+		return cmp.Or(w.Flush(), errRefused)
+	case notes > 0:
+		fmt.Fprintf(w, "No finding, but read the notes (%d).\n", notes)
+	default:
 		fmt.Fprintln(w, "Nothing gets worse.")
-		return w.Flush()
 	}
-	fmt.Fprintf(w, "Worse than before (findings: %d, added problems: %d).\n", len(findings), added)
-	return cmp.Or(w.Flush(), errRefused)
+	return w.Flush()
+}
+
+// nameOf returns what -accept calls a finding: its first four columns.
+func nameOf(f graph.Finding) string {
+	return strings.Join([]string{f.Package, cmp.Or(f.Channel, "-"), cmp.Or(f.Bundle, "-"), upgradekit.Reason(f.Err)}, "/")
+}
+
+// withNewLint adds the findings of Lint that old does not have. They go by name, since a
+// message may mention the head, which each release changes.
+func withNewLint(findings []graph.Finding, old, current []*predicates.Bundle) []graph.Finding {
+	known := map[string]bool{}
+	for _, f := range slices.Concat(findings, graph.Lint(old)) {
+		known[nameOf(f)] = true
+	}
+	return append(findings, slices.DeleteFunc(graph.Lint(current), func(f graph.Finding) bool { return known[nameOf(f)] })...)
 }
 
 func only(c *fbc.Catalog, name string) *fbc.Catalog {
@@ -57,7 +98,7 @@ func checkScope(before, after *fbc.Catalog, q predicates.Query) error {
 		return fmt.Errorf("-package %q: neither catalog has it", q.Package)
 	}
 	bundles := slices.Concat(before.Bundles(), after.Bundles())
-	if len(bundles) == 0 {
+	if len(bundles) == 0 && len(unreadIn(after)) == 0 {
 		return noBundles(after)
 	}
 	for _, name := range q.Channels {

@@ -46,6 +46,7 @@ func TestFoldersAndAgainst(t *testing.T) {
 	maps.Copy(fsys, folders("forgot", "1.0.0", "1.1.0<v1.0.0", "1.2.0"))
 	maps.Copy(fsys, folders("broken", "1.0.0", "1.1.0<v1.0.0", "1.2<v1.1.0"))
 	maps.Copy(fsys, folders("moved", "1.0.0"))
+	maps.Copy(fsys, folders("moved-next", "1.0.0", "1.1.0"))
 	maps.Copy(fsys, folders("both", "1.0.0"))
 	maps.Copy(fsys, folders("faulty", "1.0.0"))
 	maps.Copy(fsys, folders("swapped", "1.0.0", "1.1.0<v1.0.0", "1.2.0<v1.1.0", "1.3<v1.2.0"))
@@ -58,17 +59,24 @@ func TestFoldersAndAgainst(t *testing.T) {
 		file.Data = append(file.Data, ",fast"...)
 	}
 	for name, text := range map[string]string{
-		"first.yaml":          limited("4.20", `"4.20"`),
-		"first-moved.yaml":    "# A new line.\n" + strings.ReplaceAll(limited("4.20", `"4.20"`), "properties: [", "properties: [{type: note}, "),
-		"second.yaml":         limited(`"4.20"`, "4.20"),
-		"sample.yaml":         sample,
-		"cut.yaml":            strings.Replace(sample, "{name: vault.v2.1.0-rc.1, replaces: vault.v2.0.0}", "{name: vault.v2.1.0-rc.1}", 1),
-		"image.yaml":          strings.Replace(sample, "registry.example.com/vault-bundle:v1.0.0", `"bundle:\e[2J"`, 1),
-		"moved/db/ci.yaml":    "fbc: {enabled: true}",
-		"both/.indexignore":   "db",
-		"both/catalog.yaml":   sample,
-		"faulty/.indexignore": "db",
-		"faulty/catalog.yaml": "{",
+		"first.yaml":            limited("4.20", `"4.20"`),
+		"first-moved.yaml":      "# A new line.\n" + strings.ReplaceAll(limited("4.20", `"4.20"`), "properties: [", "properties: [{type: note}, "),
+		"second.yaml":           limited(`"4.20"`, "4.20"),
+		"sample.yaml":           sample,
+		"cut.yaml":              strings.Replace(sample, "{name: vault.v2.1.0-rc.1, replaces: vault.v2.0.0}", "{name: vault.v2.1.0-rc.1}", 1),
+		"image.yaml":            strings.Replace(sample, "registry.example.com/vault-bundle:v1.0.0", `"bundle:\e[2J"`, 1),
+		"moved/db/ci.yaml":      "fbc: {enabled: true}",
+		"moved-next/db/ci.yaml": "fbc: {enabled: true}",
+		"stray/db/ci.yaml":      "updateGraph: replaces-mode",
+		"no-default/db/ci.yaml": "updateGraph: replaces-mode",
+		"two-heads.yaml":        sample + "\n---\n{schema: olm.channel, package: vault, name: nightly, entries: [{name: vault.v1.0.0}, {name: vault.v2.0.0}]}",
+		"wide.yaml":             strings.Replace(sample, "{name: vault.v2.1.0-rc.1, ", "{name: vault.v2.1.0-rc.1, skipRange: '<9.0.0', ", 1),
+		"fast.yaml":             strings.Replace(sample, "defaultChannel: stable", "defaultChannel: fast", 1),
+		"needy.yaml":            strings.Replace(sample, "properties:\n", "properties:\n- {type: olm.package.required, value: {packageName: absent, versionRange: '>1.0.0'}}\n", 1),
+		"both/.indexignore":     "db",
+		"both/catalog.yaml":     sample,
+		"faulty/.indexignore":   "db",
+		"faulty/catalog.yaml":   "{",
 	} {
 		fsys[name] = &fstest.MapFile{Data: []byte(text)}
 	}
@@ -107,9 +115,21 @@ func TestFoldersAndAgainst(t *testing.T) {
 		{"-catalog image.yaml -against sample.yaml -channel stable", 1, `bundle:\x1b[2J`},
 		{"-against sample.yaml", 0, "This is a sample."},
 
+		{"-catalog moved -against moved", 0, "Note: db: not compared"},
+		{"-catalog moved-next -against moved", 1, "NotCompared"},
+		{"-catalog two-heads.yaml -against sample.yaml", 1, "vault  nightly"},
+		{"-catalog two-heads.yaml -against two-heads.yaml", 0, "Nothing gets worse."},
+		{"-catalog wide.yaml -against sample.yaml", 1, "SkipRange"},
+		{"-catalog sample.yaml -against two-heads.yaml", 1, "-accept vault/nightly/-/ChannelRemoved"},
+		{"-catalog sample.yaml -against two-heads.yaml -accept vault/nightly", 0, "Accepted: vault/nightly"},
+		{"-catalog sample.yaml -against two-heads.yaml -accept vault/night", 1, "ChannelRemoved"},
+		{"-catalog fast.yaml -against sample.yaml", 0, `the default channel changes from "stable" to "fast"`},
+		{"-catalog needy.yaml -against sample.yaml", 0, `depends on package "absent"`},
+		{"-catalog needy.yaml -against needy.yaml", 0, "Nothing gets worse."},
+		{"-catalog good -accept db", 2, "-accept needs -against"},
+
 		{"-catalog good -against old -package typo", 2, "neither catalog has it"},
 		{"-catalog good -against old -channel typo", 2, "neither catalog has it"},
-		{"-catalog moved -against moved", 2, "fbc.enabled"},
 		{"-catalog good -against absent", 2, "-against absent"},
 		{"-catalog good -against=", 2, "-against is empty"},
 		{"-catalog - -against -", 2, "only one of"},

@@ -67,6 +67,13 @@ func run(args []string, stdin io.Reader, w io.Writer) error {
 		q.Require = predicates.RunsOnKubernetes(v)
 		return err
 	})
+	var accepted []string
+	flags.Func("accept", "with -against, `names` of findings that are meant, with commas: package/channel/bundle/Reason, or its first parts", func(s string) error {
+		for name := range strings.SplitSeq(s, ",") {
+			accepted = append(accepted, strings.TrimSpace(name))
+		}
+		return nil
+	})
 	mermaid := flags.Bool("mermaid", false, "print only the graph, as a Mermaid flowchart")
 	if err := flags.Parse(args); err != nil {
 		return err
@@ -81,6 +88,8 @@ func run(args []string, stdin io.Reader, w io.Writer) error {
 		if err := checkAgainst(given, *source, *old); err != nil {
 			return err
 		}
+	} else if len(accepted) > 0 {
+		return errors.New("-accept needs -against")
 	}
 	if *source == "" {
 		*installed = cmp.Or(*installed, "1.1.0")
@@ -101,7 +110,7 @@ func run(args []string, stdin io.Reader, w io.Writer) error {
 		if *source == "" {
 			fmt.Fprintln(w, sampleNotice)
 		}
-		return against(w, before, catalog, q)
+		return against(w, side{before, *old}, side{catalog, *source}, q, accepted)
 	}
 	if len(catalog.Packages) == 0 {
 		return noBundles(catalog)
@@ -134,7 +143,7 @@ func run(args []string, stdin io.Reader, w io.Writer) error {
 // checkAgainst refuses what -against would have to ignore or misread.
 func checkAgainst(given []string, source, old string) error {
 	for _, name := range given {
-		if !slices.Contains([]string{"against", "catalog", "package", "channel"}, name) {
+		if !slices.Contains([]string{"against", "catalog", "package", "channel", "accept"}, name) {
 			return fmt.Errorf("-%s does not go with -against", name)
 		}
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	_ "embed"
 	"encoding/json"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"io"
 	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -70,25 +72,50 @@ func loadGraph(name string, stdin io.Reader, accepted []string) (route.Policy, [
 	return route.Policy{Rules: []route.Rule{rule}}, releases, err
 }
 
-// loadReleases reads a release list, or the sample if there is no name.
-func loadReleases(name string, stdin io.Reader) ([]semverx.Version, error) {
-	if name == "" {
-		return parseLines(sample)
-	}
-	text, err := readText(name, stdin)
-	if err != nil {
-		return nil, err
-	}
-	start := strings.TrimSpace(text)
-	if strings.HasPrefix(start, "[") || strings.HasPrefix(start, "{") {
-		return parseJSON(start)
-	}
-	return parseLines(text)
+// releaseList is what a list of tags holds.
+type releaseList struct {
+	releases []semverx.Version
+	skipped  []string // the tags that are no version
 }
 
-// parseLines reads one version a line. A # starts a comment.
-func parseLines(text string) ([]semverx.Version, error) {
-	var releases []semverx.Version
+// loadReleases reads a release list, or the sample if there is no name.
+func loadReleases(name string, stdin io.Reader) (list releaseList, err error) {
+	text := sample
+	if name != "" {
+		if text, err = readText(name, stdin); err != nil {
+			return list, err
+		}
+	}
+	if start := strings.TrimSpace(text); strings.HasPrefix(start, "[") || strings.HasPrefix(start, "{") {
+		err = list.addJSON(start)
+	} else {
+		err = list.addLines(text)
+	}
+	return list, cmp.Or(err, checkCount(len(list.releases)))
+}
+
+var (
+	tag = regexp.MustCompile(`^\w[\w./-]{0,127}$`)
+	// MongoDB's git tags are like r4.4.29.
+	tagPrefix = regexp.MustCompile(`^r(\d+\.)`)
+)
+
+// add skips a tag such as "latest", but refuses what is not even a tag.
+func (l *releaseList) add(name string) error {
+	release, err := semverx.ParseRelease(tagPrefix.ReplaceAllString(name, "$1"))
+	switch {
+	case err == nil:
+		l.releases = append(l.releases, release)
+	case tag.MatchString(name):
+		l.skipped = append(l.skipped, name)
+	default:
+		return err
+	}
+	return checkCount(len(l.releases) + len(l.skipped))
+}
+
+// addLines reads one tag a line. A # starts a comment.
+func (l *releaseList) addLines(text string) error {
 	number := 0
 	for line := range strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)) {
 		number++
@@ -97,35 +124,24 @@ func parseLines(text string) ([]semverx.Version, error) {
 		if line == "" {
 			continue
 		}
-		release, err := semverx.ParseRelease(line)
-		if err != nil {
-			return nil, fmt.Errorf("line %d: want one version a line: %w", number, err)
-		}
-		releases = append(releases, release)
-		if len(releases) > maxReleases {
-			break
+		if err := l.add(line); err != nil {
+			return fmt.Errorf("line %d: want one version a line: %w", number, err)
 		}
 	}
-	return releases, checkCount(len(releases))
+	return nil
 }
 
-func parseJSON(text string) ([]semverx.Version, error) {
+func (l *releaseList) addJSON(text string) error {
 	names, err := namesIn([]byte(text))
 	if err != nil {
-		return nil, fmt.Errorf(`want a JSON list of strings, or releases as the keys of "versions": %w`, err)
+		return fmt.Errorf(`want a JSON list of strings, or releases as the keys of "versions": %w`, err)
 	}
-	if err := checkCount(len(names)); err != nil {
-		return nil, err
-	}
-	var releases []semverx.Version
 	for _, name := range names {
-		release, err := semverx.ParseRelease(name)
-		if err != nil {
-			return nil, err
+		if err := l.add(name); err != nil {
+			return err
 		}
-		releases = append(releases, release)
 	}
-	return releases, nil
+	return nil
 }
 
 // namesIn reads a list of strings, or a file of endoflife.date's release-data.

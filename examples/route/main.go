@@ -51,7 +51,7 @@ func run(args []string, stdin io.Reader, w io.Writer) error {
 	if o.isSample() {
 		fmt.Fprintln(w, "This is a sample of GitLab's releases. Run with -h to see how to give your own.")
 	}
-	policy, releases, err := load(o, stdin)
+	policy, releases, err := load(o, stdin, w)
 	if err != nil {
 		return err
 	}
@@ -114,7 +114,7 @@ func (o options) validate() error {
 }
 
 // load returns the policy and the releases that the flags name.
-func load(o options, stdin io.Reader) (route.Policy, []semverx.Version, error) {
+func load(o options, stdin io.Reader, w io.Writer) (route.Policy, []semverx.Version, error) {
 	if o.graph != "" {
 		policy, releases, err := loadGraph(o.graph, stdin, o.accepted)
 		if err != nil {
@@ -122,12 +122,15 @@ func load(o options, stdin io.Reader) (route.Policy, []semverx.Version, error) {
 		}
 		return policy, releases, nil
 	}
-	releases, err := loadReleases(o.releases, stdin)
+	list, err := loadReleases(o.releases, stdin)
 	if err != nil {
 		return route.Policy{}, nil, fmt.Errorf("-releases %s: %w", o.releases, err)
 	}
-	policy, err := policyOf(o.product, releases)
-	return policy, releases, err
+	if len(list.skipped) > 0 {
+		fmt.Fprintf(w, "Tags skipped as no version: %d, such as %q.\n", len(list.skipped), list.skipped[0])
+	}
+	policy, err := policyOf(o.product, o.from, list.releases)
+	return policy, list.releases, err
 }
 
 // printable quotes s if a terminal would act on a part of it, as on an escape in a

@@ -13,6 +13,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/upgradekit/upgradekit/semverx"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")
@@ -60,7 +62,12 @@ func TestProducts(t *testing.T) {
 		{"elasticsearch", "8.2.0", "9", "8.18.1 8.19.1 9.0.1 9.1.1", "8.19.1 9.1.1"},
 		{"elasticsearch", "8.19.1", "9.0", "9.0.1", "NoPath"},
 		{"mongodb", "4.2.1", "6.0", "4.4.9 5.0.9 5.3.1 6.0.4-3", "4.4.9 5.0.9 6.0.4-3"},
-		{"mongodb", "7.0.1", "5.0", "5.0.9 6.0.4", "6.0.4 5.0.9"},
+		{"mongodb", "7.0.1", "5.0", "5.0.9 6.0.4", "NoPath"},
+		{"mongodb", "7.0.1", "6.0", "latest r5.0.9 r6.0.4 nightly", "6.0.4"},
+		{"mongodb", "8.3.1", "7.0", "7.0.1 8.0.1", "NoPath"},
+		{"mongodb", "8.2.1", "9.0", "8.3.1 9.0.1", "8.3.1 9.0.1"},
+		{"mongodb", "8.0.1", "9.0", "8.3.1 9.0.1", "9.0.1"},
+		{"mongodb", "9.0.0", "9.0", "9.0.1", "9.0.1"},
 		{"cilium", "v1.15.1", "1.17", "v1.15.7 v1.16.2 v1.17.0 v1.17.1-rc.1", "v1.15.7 v1.16.2 v1.17.0"},
 		{"cilium", "1.16.2", "1.15", "1.15.7", "1.15.7"},
 	} {
@@ -82,7 +89,7 @@ func TestSharedRoutes(t *testing.T) {
 	require.NoError(t, json.Unmarshal(data, &cases))
 	checked := 0
 	for _, c := range cases {
-		if _, err := policyOf(c.Product, nil); err == nil {
+		if _, err := policyOf(c.Product, semverx.Version{}, nil); err == nil {
 			assert.Equal(t, c.Refused+strings.Join(c.Hops, " "), answer(c.Product, c.From, c.To, c.Releases), c)
 			checked++
 		}
@@ -147,7 +154,8 @@ func TestBadFiles(t *testing.T) {
 	for _, tt := range []struct{ args, text, want string }{
 		{listArgs, "# nothing\n", "found no releases"},
 		{listArgs, "[]", "found no releases"},
-		{listArgs, "16.3.9\r\n\r\nlatest\r\n", "line 3: want one version a line"},
+		{listArgs, "16.3.9\r\n\r\n<html>\r\n", "line 3: want one version a line"},
+		{listArgs, "16.3.9\nlatest\nnightly\n", `Tags skipped as no version: 2, such as "latest".`},
 		{listArgs, "16.3.9 16.7.10", "line 1: want one version a line"},
 		{listArgs, "[16.30]", "want a JSON list of strings"},
 		{listArgs, `["16.3.9", null]`, "malformed"},
@@ -169,16 +177,16 @@ func FuzzReleases(f *testing.F) {
 	f.Add(`["v1.2", "8.0.35-27"]`)
 	f.Add(`{"versions": {"1.2.3": {}}}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		releases, err := loadReleases("-", strings.NewReader(text))
+		list, err := loadReleases("-", strings.NewReader(text))
 		if err != nil {
 			return
 		}
 		var lines strings.Builder
-		for _, release := range releases {
+		for _, release := range list.releases {
 			fmt.Fprintln(&lines, release)
 		}
-		again, err := parseLines(lines.String())
+		again, err := loadReleases("-", strings.NewReader(lines.String()))
 		require.NoError(t, err)
-		require.Equal(t, releases, again)
+		require.Equal(t, list.releases, again.releases)
 	})
 }

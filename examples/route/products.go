@@ -16,7 +16,7 @@ const lastMajor = 50
 
 // policyOf returns a product's rules on versions. They are a starting point: the
 // product's upgrade guide may have newer ones, and has the work to do between hops.
-func policyOf(product string, releases []semverx.Version) (route.Policy, error) {
+func policyOf(product string, from semverx.Version, releases []semverx.Version) (route.Policy, error) {
 	switch strings.ToLower(product) {
 	case "cilium":
 		return cilium(releases), nil
@@ -25,7 +25,7 @@ func policyOf(product string, releases []semverx.Version) (route.Policy, error) 
 	case "gitlab":
 		return gitlab(releases), nil
 	case "mongodb":
-		return mongodb(), nil
+		return mongodb(from), nil
 	}
 	return route.Policy{}, fmt.Errorf("-product %q: want %s", product, productNames)
 }
@@ -74,14 +74,28 @@ func gitlab(releases []semverx.Version) route.Policy {
 	}}
 }
 
-// mongodb passes through every release series, up or down. From 5.0 on, that is each x.0.
-func mongodb() route.Policy {
+// mongodb passes through every release series. From 5.0 on, that is each x.0. It goes down by
+// one series from what runs, and no further.
+func mongodb(running semverx.Version) route.Policy {
 	stops := versions("3.6 4.0 4.2 4.4 5.0 6.0 7.0 8.0")
 	for major := 9; major <= lastMajor; major++ {
 		stops = append(stops, versions(fmt.Sprintf("%d.0", major))...)
 	}
+	var floor semverx.Version
+	for _, stop := range stops {
+		if stop.Compare(running) < 0 && !running.Within(stop) {
+			floor = stop
+		}
+	}
+	oneDowngrade := func(_, to semverx.Version) error {
+		if to.Compare(floor) < 0 {
+			return fmt.Errorf("%w: MongoDB supports no second downgrade in a row, so none below %s", route.ErrBlocked, floor)
+		}
+		return nil
+	}
+	r := semverx.MustParseRange
 	return route.Policy{
-		Rules:    []route.Rule{knownFrom("3.4"), route.Stops(stops...)},
+		Rules:    []route.Rule{knownFrom("3.4"), route.Stops(stops...), oneDowngrade, route.Requires(r("9.0.x"), r("8.0.x || 8.3.x"))},
 		Rollback: semverx.LevelMajor,
 	}
 }

@@ -63,7 +63,7 @@ func TestDecodeFaults(t *testing.T) {
 		"hello":                                `f:1: found "hello", want a map`,
 		"{\"name\": 1,\n\"NAME\":\n2}":         "f:2: NAME: repeats the key on line 1",
 		"labels:\n  a.b/c: 1\n  a.b/c: 2":      `f:3: labels["a.b/c"]: repeats the key on line 2`,
-		`{"extra": [{"a": 1, "a": 2}]}`:        "f:1: extra[0].a: repeats the key",
+		`{"extra": [{"a": 1, "a": 1}]}`:        "f:1: extra[0].a: repeats the key",
 		"{\"x\": [\n],\"tags\": [\n1,\n{}\n]}": "f:4: tags[1]: found a map, want text",
 		"next:\n  count: 300":                  `f:2: next.count: found "300", want a whole number that fits int8`,
 		"count: 1.5":                           "want a whole number",

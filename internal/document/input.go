@@ -32,7 +32,7 @@ type input struct {
 }
 
 func newInput(r io.Reader, o Options) *input {
-	in := &input{src: &source{name: o.Name}, opts: o, line: 1}
+	in := &input{src: &source{name: o.Name, repeated: o.AllowRepeat}, opts: o, line: 1}
 	in.limited = io.LimitedReader{R: r, N: max(o.MaxInput, o.MaxInput+1)} // max, as the sum may overflow
 	in.text = transform.NewReader(&in.limited, lossless{unicode.BOMOverride(transform.Nop)})
 	return in

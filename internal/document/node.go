@@ -40,8 +40,9 @@ type Node struct {
 
 // source is what the nodes of a stream share.
 type source struct {
-	name   string
-	fields sync.Map // reflect.Type to []field
+	name     string
+	repeated func(fault error, same bool) bool
+	fields   sync.Map // reflect.Type to []field
 	// unknown is set for [Node.DecodeExactly].
 	unknown func(path string, value Node) error
 }
@@ -153,11 +154,13 @@ func (n Node) use(e entry, first *claim) (Node, error) {
 		*first = claim{e.origin, e.line, e.value}
 		return e.value, nil
 	case e.origin:
-		if e.value.isSame(first.value) {
-			break
+		at := e.value
+		at.line = e.line
+		err := at.Errorf("repeats the key on line %d", first.line)
+		if n.src.repeated == nil || !n.src.repeated(err, e.value.isSame(first.value)) {
+			return Node{}, err
 		}
-		e.value.line = e.line
-		return Node{}, e.value.Errorf("repeats the key on line %d", first.line)
+		return e.value, nil
 	}
 	return Node{}, nil
 }

@@ -45,6 +45,9 @@ type Options struct {
 	// SplitLists yields a large JSON list of Kubernetes objects as several shorter lists, so
 	// that memory follows its largest item.
 	SplitLists bool
+	// AllowRepeat says whether a key may appear again, with the same value or another. The
+	// last then counts. If it is nil, no key may.
+	AllowRepeat func(fault error, same bool) bool
 }
 
 // Read yields the documents in r that are not blank or null. It holds one at a

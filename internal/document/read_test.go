@@ -163,13 +163,13 @@ func TestSizeLimits(t *testing.T) {
 		assert.ErrorIs(t, err, document.ErrTooLarge)
 		assert.LessOrEqual(t, r.read, 200001)
 	}
-	for o, want := range map[document.Options]string{
+	for o, want := range map[*document.Options]string{
 		{MaxDocument: 7, MaxInput: 7}:                         "",
 		{MaxDocument: math.MaxInt64, MaxInput: math.MaxInt64}: "",
 		{MaxDocument: 6}:                                      "TooLarge",
 		{MaxInput: 6}:                                         "TooLarge",
 	} {
-		_, err := readAll(strings.NewReader(`{"a":1}`), o)
+		_, err := readAll(strings.NewReader(`{"a":1}`), *o)
 		assert.Equal(t, want, upgradekit.Reason(err), "%+v", o)
 	}
 }

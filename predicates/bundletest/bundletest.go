@@ -22,7 +22,7 @@ func Name(pkg, version string) string { return pkg + ".v" + strings.TrimPrefix(v
 // MustInstalled returns a package's bundle as installed, for a query. It panics
 // on a bad version.
 func MustInstalled(pkg, version string) *predicates.Installed {
-	return &predicates.Installed{Name: Name(pkg, version), Version: semverx.MustParse(version)}
+	return &predicates.Installed{Name: Name(pkg, version), Version: semverx.MustParse(version), Package: pkg}
 }
 
 // Builder describes one package of one catalog. It is immutable, so one can be

@@ -40,6 +40,9 @@ type Package struct {
 	// their Provides and Skips, so copy those before changing an item.
 	Bundles []*predicates.Bundle
 
+	// UnreadFolder is the folder of an operator whose ci.yaml has fbc.enabled. It has no Bundles.
+	UnreadFolder string
+
 	// Problems says what is wrong and what was left out for it. Each is a
 	// refusal that names its file and line, and they are sorted by those.
 	Problems []error

@@ -20,7 +20,7 @@ func (r *sourceReader) readManifests(folder bundleFolder) error {
 	var csvErr, suspect error
 	for _, name := range folder.manifests {
 		hasCSV := false
-		err := eachDocument(r.fsys, name, func(n document.Node) error {
+		err := r.eachDocument(name, func(n document.Node) error {
 			var head struct{ Kind string }
 			if err := n.Decode(&head); err != nil {
 				return err

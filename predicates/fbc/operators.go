@@ -23,13 +23,14 @@ const (
 //
 // The edges follow updateGraph in ci.yaml, as opm builds them:
 //
-//   - In replaces-mode, the default, a channel is the chain of spec.replaces from the
+//   - In replaces-mode, a channel is the chain of spec.replaces from the
 //     highest bundle that names it, and the bundles that this chain skips, whichever
 //     channels those name. Any other bundle that names it is left out, as a problem.
 //   - In semver-mode, it is the bundles that name it, each replacing the next lower.
 //     spec.replaces and spec.skips are ignored, and a bundle whose version or channels
 //     cannot be read counts as absent.
 //
+// If none is named, it is replaces-mode, unless no bundle has replaces or skips.
 // olm.skipRange counts in both modes. The highest bundle that names a default channel
 // sets it. Properties and dependencies come from the ClusterServiceVersion, its
 // olm.properties, the CRDs, dependencies.yaml and properties.yaml. If versions tie, or
@@ -69,10 +70,11 @@ func LoadBundles(fsys fs.FS, o Options) (*Catalog, error) {
 
 // operator is what one operator's folder says.
 type operator struct {
-	dir     string
-	mode    string
-	err     error // why none of its bundles can be used
-	sources []*source
+	dir       string
+	mode      string // "" if ci.yaml names none
+	fileBased bool
+	err       error // why none of its bundles can be used
+	sources   []*source
 }
 
 func readOperators(fsys fs.FS, folders []operatorFolder, o Options) ([]operator, error) {
@@ -83,9 +85,9 @@ func readOperators(fsys fs.FS, folders []operatorFolder, o Options) ([]operator,
 	var jobs []job
 	operators := make([]operator, len(folders))
 	for i, folder := range folders {
-		op := operator{dir: folder.dir, mode: modeReplaces, sources: make([]*source, len(folder.bundles))}
+		op := operator{dir: folder.dir, sources: make([]*source, len(folder.bundles))}
 		if folder.hasConfig {
-			op.err = eachDocument(fsys, path.Join(op.dir, configFile), op.readConfig)
+			op.err = eachDocument(fsys, document.Options{Name: path.Join(op.dir, configFile)}, op.readConfig)
 		}
 		if op.err == nil && len(folder.bundles) == 0 {
 			op.err = place{file: path.Join(op.dir, configFile)}.errorf("no bundle is beside it, want VERSION/%s", manifestsFolder)
@@ -118,14 +120,24 @@ func (op *operator) readConfig(n document.Node) error {
 	if err := n.Decode(&config); err != nil {
 		return err
 	}
-	op.mode = cmp.Or(config.UpdateGraph, op.mode)
+	op.mode = config.UpdateGraph
+	op.fileBased = config.FBC.Enabled
 	switch {
 	case config.FBC.Enabled:
 		return n.Errorf("fbc.enabled is set, so the edges are in the operator's file-based catalogs: read those")
-	case op.mode != modeReplaces && op.mode != modeSemver:
+	case op.mode != "" && op.mode != modeReplaces && op.mode != modeSemver:
 		return n.Errorf("updateGraph is %s, want %s or %s", quote(op.mode), modeReplaces, modeSemver)
 	}
 	return nil
+}
+
+// impliedMode is for an operator that names none. Without any edge, replaces-mode would keep only one bundle.
+func (op *operator) impliedMode() string {
+	mayHaveEdge := func(s *source) bool { return !s.replacesKnown || s.edges.Replaces != "" || len(s.edges.Skips) > 0 }
+	if slices.ContainsFunc(op.sources, mayHaveEdge) {
+		return modeReplaces
+	}
+	return modeSemver
 }
 
 // packageName returns the package that most bundles name. The folder's name settles
@@ -179,7 +191,11 @@ func buildPackage(name string, claims []operator, size *budget) *Package {
 		}
 	}
 	b.pkg.Problems = append(b.pkg.Problems, op.problems()...)
+	if op.fileBased {
+		b.pkg.UnreadFolder = op.dir
+	}
 	if op.err == nil {
+		op.mode = cmp.Or(op.mode, op.impliedMode())
 		link(&b, op, size)
 	}
 	return b.finish()

@@ -115,11 +115,12 @@ func TestChannelsFromBundles(t *testing.T) {
 		"no bundles": {fsys: operator("semver-mode"), problems: []string{`p/ci.yaml: no bundle is beside it…`}},
 
 		"semver without a default": {fsys: operator("semver-mode", folder{n: 1, channels: "c,b"}, folder{n: 2, channels: "a"}), edges: "b:1 c:1 a:2", defaultChannel: "b"},
-		"replaces without a default": {fsys: operator("", folder{n: 1, channels: "a,b"}), edges: "a:1 b:1",
+		"replaces without a default": {fsys: operator("replaces-mode", folder{n: 1, channels: "a,b"}), edges: "a:1 b:1",
 			problems: []string{"p/1.0.0/metadata/annotations.yaml:1: no bundle has …channel.default.v1…"}},
 		"unknown default": {fsys: operator("", folder{n: 1, channels: "a", defaultChannel: "b"}), edges: "a:1",
 			problems: []string{`p/1.0.0/metadata/annotations.yaml:1: defaultChannel "b" is not a channel…`}},
-		"off the chain": {fsys: operator("", folder{n: 1, channels: "a"}, folder{n: 2, channels: "a"}), edges: "a:2", defaultChannel: "a",
+		"no mode and no edge": {fsys: operator("", folder{n: 1, channels: "a"}, folder{n: 2, channels: "a"}), edges: "a:1 a:2<1", defaultChannel: "a"},
+		"off the chain": {fsys: operator("replaces-mode", folder{n: 1, channels: "a"}, folder{n: 2, channels: "a"}), edges: "a:2", defaultChannel: "a",
 			problems: []string{`p/1.0.0/manifests/…"p.v1" is neither skipped nor on the chain of replaces from the highest bundle of channel "a"…`}},
 		"replaces a missing bundle": {fsys: operator("", folder{n: 1, channels: "a"}, folder{n: 3, channels: "a", spec: "replaces: p.v2"}), edges: "a:1 a:3<2", defaultChannel: "a",
 			problems: []string{`p/3.0.0/manifests/…replaces "p.v2", which is in no folder…`}},
@@ -181,7 +182,6 @@ var badBundles = []struct{ file, text, problem string }{
 	{annotationsFile, annotations("", "s", ""), annotationsFile + ":1: …no …package.v1"},
 	{annotationsFile, annotations("p", " ,", ""), annotationsFile + ":1: …no …channels.v1"},
 	{annotationsFile, annotations("a", "s", ""), annotationsFile + `:1: the package is "a", want "p"…`},
-	{"/metadata/dependencies.yaml", "dependencies: {", "/metadata/dependencies.yaml:…"},
 	{"/metadata/properties.yaml", "properties: [{type: olm.maxOpenShiftVersion, value: soon}]", "/metadata/properties.yaml:1: …soon…"},
 }
 
@@ -205,6 +205,24 @@ func TestOneBadBundleLosesNoOther(t *testing.T) {
 				assert.Equal(t, "p.v4", res.Bundle.Name)
 			})
 		}
+	}
+}
+
+func TestBundlesThatOpmAcceptsLoadWithAProblem(t *testing.T) {
+	const repeatedInJSON = `{"kind": "ClusterServiceVersion", "metadata": {"name": "p.v2"},
+	"spec": {"version": "2.0.0", "replaces": "gone", "replaces": "p.v1"}}`
+	for _, tt := range []struct{ file, text, problem string }{
+		{csvFile, csv("p.v2", "", "version: 2.0.0, replaces: gone, replaces: p.v1"), csvFile + ":1: spec.replaces: repeats the key…the last one counts…"},
+		{csvFile, repeatedInJSON, csvFile + ":2: spec.replaces: repeats the key…"},
+		{"/metadata/dependencies.yaml", "dependencies: {", "/metadata/dependencies.yaml:…the file is skipped…"},
+		{"/metadata/annotations.bak", annotations("p", "s,t", "s"), "/metadata/annotations.yaml:1: …differ from those in…annotations.bak…"},
+		{"/metadata/annotations copy.yaml", annotations("p", "s,t", "t"), "/metadata/annotations.yaml:1: …differ from those in…annotations copy.yaml…"},
+	} {
+		fsys := chainOfFour("replaces-mode")
+		fsys["p/2.0.0"+tt.file] = file(tt.text)
+		p := loadBundles(t, fsys).Packages["p"]
+		assert.Contains(t, edges(p), "s:2<1", tt.file)
+		assertProblems(t, p.Problems, "p/2.0.0"+tt.problem)
 	}
 }
 

@@ -50,14 +50,27 @@ func readSource(fsys fs.FS, folder bundleFolder, o Options) *source {
 	return s
 }
 
+// eachDocument reads a file of the bundle as opm does, and notes each repeated key.
+func (r *sourceReader) eachDocument(name string, visit func(document.Node) error) error {
+	noted := map[string]bool{} // A node may be decoded more than once.
+	allow := func(fault error, _ bool) bool {
+		if !noted[fault.Error()] {
+			noted[fault.Error()] = true
+			r.notes = append(r.notes, so(fault, "the last one counts, as in opm"))
+		}
+		return true
+	}
+	return eachDocument(r.fsys, document.Options{Name: name, AllowRepeat: allow}, visit)
+}
+
 // eachDocument visits the documents of a file, of which there may be none.
-func eachDocument(fsys fs.FS, name string, visit func(document.Node) error) error {
-	f, err := openRegular(fsys, name)
+func eachDocument(fsys fs.FS, o document.Options, visit func(document.Node) error) error {
+	f, err := openRegular(fsys, o.Name)
 	if err != nil {
 		return document.Escaped(err)
 	}
 	defer f.Close() //nolint:errcheck // It was only read.
-	for n, err := range document.Read(f, document.Options{Name: name}) {
+	for n, err := range document.Read(f, o) {
 		if errors.Is(err, document.ErrEmpty) {
 			break
 		}
@@ -82,9 +95,10 @@ func isDataFile(name string) bool {
 func (r *sourceReader) readMetadata(folder bundleFolder) error {
 	var annotations document.Node
 	var dependencies, properties []document.Node
-	var fileErr error
+	var broken []error
+	var unreadable error
 	for _, name := range folder.metadata {
-		err := eachDocument(r.fsys, name, func(n document.Node) error {
+		err := r.eachDocument(name, func(n document.Node) error {
 			var raw struct {
 				Annotations              document.Node
 				Dependencies, Properties []document.Node
@@ -93,6 +107,9 @@ func (r *sourceReader) readMetadata(folder bundleFolder) error {
 			if annotations.Kind() == document.KindNull {
 				annotations = raw.Annotations
 				r.source.annotationsAt = place{name, annotations.Line()}
+			} else if disagree(annotations, raw.Annotations) {
+				r.notes = append(r.notes, place{name, raw.Annotations.Line()}.errorf(
+					"its package or channels differ from those in %s, which count, as opm reads that first; delete one", quote(r.source.annotationsAt.file)))
 			}
 			if len(dependencies) == 0 {
 				dependencies = raw.Dependencies
@@ -102,26 +119,42 @@ func (r *sourceReader) readMetadata(folder bundleFolder) error {
 			}
 			return err
 		})
-		if isDataFile(name) {
-			fileErr = cmp.Or(fileErr, err)
+		var fault *document.Error
+		switch {
+		case err == nil || !isDataFile(name):
+		case errors.As(err, &fault) && fault.Line > 0 && !errors.Is(err, ErrTooLarge):
+			broken = append(broken, err)
+		default: // It may be sound, so opm may well read it.
+			unreadable = cmp.Or(unreadable, err)
 		}
 	}
 	if annotations.Kind() == document.KindNull {
 		at := place{file: path.Join(folder.dir, metadataFolder, "annotations.yaml")}
-		return cmp.Or(fileErr, at.errorf("no annotations, which name the package and channels"))
+		return cmp.Or(unreadable, cmp.Or(broken...), at.errorf("no annotations, which name the package and channels"))
+	}
+	for _, err := range broken {
+		r.notes = append(r.notes, so(err, "the file is skipped, with any dependency in it, as in opm"))
 	}
 	for _, n := range dependencies {
 		r.readListedDependency(n)
 	}
-	return cmp.Or(fileErr, r.readAnnotations(annotations), r.readProperties(properties))
+	return cmp.Or(unreadable, r.readAnnotations(annotations), r.readProperties(properties))
+}
+
+// placement is the annotations that put a bundle in a catalog.
+type placement struct {
+	Package        string `json:"operators.operatorframework.io.bundle.package.v1"`
+	Channels       string `json:"operators.operatorframework.io.bundle.channels.v1"`
+	DefaultChannel string `json:"operators.operatorframework.io.bundle.channel.default.v1"`
+}
+
+func disagree(first, other document.Node) bool {
+	var a, b placement
+	return first.Decode(&a) == nil && other.Decode(&b) == nil && b != placement{} && a != b
 }
 
 func (r *sourceReader) readAnnotations(n document.Node) error {
-	var raw struct {
-		Package        string `json:"operators.operatorframework.io.bundle.package.v1"`
-		Channels       string `json:"operators.operatorframework.io.bundle.channels.v1"`
-		DefaultChannel string `json:"operators.operatorframework.io.bundle.channel.default.v1"`
-	}
+	var raw placement
 	if err := n.Decode(&raw); err != nil {
 		return err
 	}

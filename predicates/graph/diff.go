@@ -22,9 +22,8 @@ import (
 //   - ImageChanged wraps [ErrImageChanged]: a name has an image in both, and they
 //     differ. It has no Channel.
 //
-// Like OLM, Diff lets a skipRange apply whatever the old bundle is called. So after
-// a package has renamed its bundles, Diff may find nothing where Follow, which cannot
-// tell them from another package's, refuses; see [predicates.Installed.Lookup].
+// Like OLM, Diff lets a skipRange apply whatever the old bundle is called. So does
+// Follow, if it is told the installed bundle's package; see [predicates.Installed.Lookup].
 //
 // Diff ignores Catalog and Priority. So the bundles of one side that share a package
 // and a name are one bundle, in the channels of all of them.

@@ -72,11 +72,16 @@ func TestDiffFollowsOLMAcrossARename(t *testing.T) {
 
 	installed := before[0].Installed()
 	q := predicates.Query{Package: "p", Installed: &installed}
-	_, err := graph.Follow(after, q)
+	hops, err := graph.Follow(after, q)
+	require.NoError(t, err)
+	assert.Len(t, hops, 1)
+
+	installed.Package = ""
+	_, err = graph.Follow(after, q)
 	assert.ErrorIs(t, err, predicates.ErrNoMatch)
 
 	after[0].Entries[0].Skips = []string{"old.v0.1.0"}
-	hops, err := graph.Follow(after, q)
+	hops, err = graph.Follow(after, q)
 	require.NoError(t, err)
 	assert.Len(t, hops, 1)
 }

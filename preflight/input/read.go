@@ -31,7 +31,9 @@ func eachDocument(r io.Reader, maxInput int64, visit func(document.Node) error) 
 	if r == nil {
 		return errNilReader
 	}
-	for doc, err := range document.Read(r, document.Options{Name: nameOf(r), MaxDocument: maxDocument, MaxInput: maxInput, SplitLists: true}) {
+	o := document.Options{Name: nameOf(r), MaxDocument: maxDocument, MaxInput: maxInput, SplitLists: true}
+	o.AllowRepeat = func(_ error, same bool) bool { return same } // Charts often print a namespace twice.
+	for doc, err := range document.Read(r, o) {
 		if err != nil {
 			return err
 		}
