@@ -3,34 +3,21 @@ package document
 import (
 	"cmp"
 	"encoding"
-	"encoding/base64"
 	"encoding/json"
 	"fmt"
-	"math"
 	"reflect"
-	"strconv"
 	"strings"
 )
 
-// Decode stores n in the value that v points to, and stops at the first fault.
-// Only a Node in the result shares memory with the input.
+// Decode stores n in the value that v points to, as encoding/json would, and stops at
+// the first fault. Only a Node in the result shares memory with the input. It differs in that:
 //
-//   - A struct's fields are named by their json tags, in any letter case.
-//     Unknown keys are ignored, and fields without a key are left alone.
-//     Embedded structs are flattened. A key that misses a field only by a slip,
-//     such as an invisible character or no space after its colon, is an error.
-//   - Tag options, arrays and the types of map keys are as in encoding/json.
-//   - A map's keys keep their case. Maps and slices are replaced.
-//   - A key that is decoded twice is an error.
-//   - A string or an [encoding.TextUnmarshaler] takes the text of any scalar, so
-//     1.30 stays "1.30".
-//   - A [json.Unmarshaler] takes, as JSON, what is not taken as text.
-//   - A []byte takes base64 text, or a list.
-//   - A bool takes true, false, yes, no, on and off, in any letter case.
+//   - A key that is decoded twice is an error, and so is one that misses a field by a slip.
+//   - A string or an [encoding.TextUnmarshaler] takes any scalar, so 1.30 stays "1.30".
+//   - A bool also takes yes, no, on and off, in any letter case.
+//   - An empty interface takes whole numbers as int64, as in unstructured Kubernetes objects.
+//   - Maps and slices are replaced, and null gives the zero value.
 //   - A [Node] takes anything, for later.
-//   - An empty interface takes what unstructured Kubernetes objects hold: nil,
-//     bool, int64, float64, string, []any and map[string]any.
-//   - Null gives the zero value, but for a Node or a [json.Unmarshaler] that takes it.
 func (n Node) Decode(v any) error {
 	p := reflect.ValueOf(v)
 	if p.Kind() != reflect.Pointer || p.IsNil() {
@@ -42,14 +29,12 @@ func (n Node) Decode(v any) error {
 // DecodeExactly is like [Node.Decode], but a key sets only the field of exactly its name.
 // It calls unknown for any other key, and stops at its error.
 func (n Node) DecodeExactly(v any, unknown func(path string, value Node) error) error {
-	if n.src != nil {
-		n.src = &source{name: n.src.name, unknown: unknown}
-	}
+	n.src = &source{Options: n.src.Options, unknown: unknown}
 	return n.Decode(v)
 }
 
 func (n Node) decode(v reflect.Value) error {
-	target, kind := v.Addr().Interface(), n.Kind()
+	target := v.Addr().Interface()
 	if node, ok := target.(*Node); ok {
 		*node = n
 		return nil
@@ -57,97 +42,129 @@ func (n Node) decode(v reflect.Value) error {
 	if err := n.checkTag(); err != nil {
 		return err
 	}
-	if kind == KindNull {
-		decodeNull(v)
-		return nil
-	}
 	fromText, takesText := target.(encoding.TextUnmarshaler)
-	fromJSON, takesJSON := target.(json.Unmarshaler)
-	switch {
-	case takesText && takesJSON && kind != KindMap && kind != KindList:
-		return n.decodeTextOrJSON(fromText, fromJSON)
-	case takesText && kind != KindMap && kind != KindList:
-		return n.locate(fromText.UnmarshalText([]byte(n.text())))
-	case takesJSON:
-		raw, err := n.JSON()
-		if err != nil {
+	_, takesJSON := target.(json.Unmarshaler)
+	if takesJSON {
+		if err := n.unmarshal(target); err == nil || !takesText {
 			return err
 		}
-		err = fromJSON.UnmarshalJSON(raw)
-		if err != nil && takesText {
-			return n.mismatch("text")
-		}
-		return n.locate(err)
-	case takesText:
-		return n.mismatch("text")
 	}
 	switch t := v.Type(); {
+	case n.Kind() == KindNull:
+		v.SetZero()
+	case takesText && n.isScalar():
+		return n.locate(fromText.UnmarshalText([]byte(n.text())))
+	case takesText, t.Kind() == reflect.String && !n.isScalar():
+		return n.mismatch("text")
+	case t.Kind() == reflect.String && t != reflect.TypeFor[json.Number]():
+		v.SetString(n.text())
+	case t.Kind() == reflect.Bool:
+		b, ok := booleans[strings.ToLower(n.text())]
+		if !ok {
+			return n.mismatch("true or false")
+		}
+		v.SetBool(b)
 	case t.Kind() == reflect.Pointer:
-		if v.IsNil() {
-			v.Set(reflect.New(t.Elem()))
+		return n.decode(allocate(v))
+	case t == reflect.TypeFor[any]():
+		typed := reflect.New(reflect.TypeOf(anyTypes[n.Kind()])).Elem()
+		if whole := int64(0); n.Kind() == KindNumber && n.unmarshal(&whole) == nil {
+			typed = reflect.ValueOf(&whole).Elem()
 		}
-		return n.decode(v.Elem())
-	case t.Kind() == reflect.Interface && t.NumMethod() == 0:
-		x, err := n.generic()
-		if err == nil {
-			v.Set(reflect.ValueOf(x))
-		}
+		err := n.decode(typed)
+		v.Set(typed)
 		return err
 	case t.Kind() == reflect.Struct:
 		return n.decodeStruct(v)
-	case t == reflect.TypeFor[json.Number]() || t.Kind() == reflect.Float32 && kind == KindNumber:
-		return n.decodeByJSON(v, "a finite number")
-	case t.Kind() == reflect.Array:
-		return n.decodeArray(v)
 	case t.Kind() == reflect.Map:
 		return n.decodeMap(v)
-	case t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Uint8 && kind != KindList:
-		return n.decodeBytes(v)
-	case t.Kind() == reflect.Slice:
-		return n.decodeSlice(v)
-	}
-	return n.decodeScalar(v)
-}
-
-// locate gives err, if there is one, the place of n.
-func (n Node) locate(err error) error {
-	if err != nil {
-		return n.Errorf("%w", err)
+	case t.Kind() == reflect.Array, t.Kind() == reflect.Slice && t.Elem().Kind() != reflect.Uint8:
+		return n.decodeList(v)
+	case n.unmarshal(target) != nil: // Numbers and bytes are left to the library.
+		return n.mismatch(cmp.Or(wanted[t.Kind()], "a whole number that fits "+t.Kind().String()))
 	}
 	return nil
 }
 
-func (n Node) decodeBytes(v reflect.Value) error {
-	if n.Kind() != KindMap {
-		if b, err := base64.StdEncoding.DecodeString(n.text()); err == nil {
-			v.SetBytes(b)
+var (
+	booleans = map[string]bool{"true": true, "yes": true, "on": true, "false": false, "no": false, "off": false}
+	wanted   = map[reflect.Kind]string{reflect.Slice: "base64 text", reflect.Float32: "a finite number", reflect.Float64: "a finite number"}
+	anyTypes = map[Kind]any{KindMap: map[string]any{}, KindList: []any{}, KindBool: false, KindString: "", KindNumber: 0.0}
+)
+
+func (n Node) unmarshal(target any) error {
+	raw, err := n.JSON()
+	if err != nil {
+		return err
+	}
+	return n.locate(json.Unmarshal(raw, target))
+}
+
+// allocate returns what the pointer v points to, which is new if v was nil.
+func allocate(v reflect.Value) reflect.Value {
+	if v.IsNil() {
+		v.Set(reflect.New(v.Type().Elem()))
+	}
+	return v.Elem()
+}
+
+func (n Node) decodeList(v reflect.Value) error {
+	if n.Kind() != KindList {
+		return n.mismatch("a list")
+	}
+	v.SetZero()
+	if v.Kind() == reflect.Slice {
+		v.Set(reflect.MakeSlice(v.Type(), 0, 0))
+	}
+	return n.children(func(i int, item Node) error {
+		if v.Kind() == reflect.Slice {
+			v.Grow(1)
+			v.SetLen(i + 1)
+		} else if i >= v.Len() {
 			return nil
 		}
-	}
-	return n.mismatch("base64 text")
+		return item.decode(v.Index(i))
+	})
+}
+
+func (n Node) decodeMap(v reflect.Value) error {
+	t := v.Type()
+	v.Set(reflect.MakeMap(t))
+	return n.eachKey(func(key string, value Node) error {
+		k := reflect.ValueOf(key)
+		if t.Key() != k.Type() {
+			// The library knows which other types can be keys.
+			data, _ := json.Marshal(map[string]bool{key: true}) // It cannot fail.
+			keys := reflect.New(reflect.MapOf(t.Key(), reflect.TypeFor[bool]()))
+			if err := json.Unmarshal(data, keys.Interface()); err != nil {
+				return value.locate(err)
+			}
+			k = keys.Elem().MapKeys()[0]
+			if v.MapIndex(k).IsValid() {
+				return value.Errorf("repeats an earlier key in another spelling")
+			}
+		}
+		elem := reflect.New(t.Elem()).Elem()
+		err := value.decode(elem)
+		v.SetMapIndex(k, elem)
+		return err
+	})
 }
 
 func (n Node) decodeStruct(v reflect.Value) error {
-	if n.Kind() != KindMap {
-		return n.mismatch("a map")
-	}
 	fields := n.src.fieldsOf(v.Type())
-	seen := make([]claim, len(fields))
-	var above Node // the value of the entry before, if that is a field
-	return n.entries(func(e entry) error {
-		i := fieldFor(fields, e.key)
-		exact := n.src.unknown != nil
-		if i < 0 || exact && fields[i].name != e.key {
-			err := cmp.Or(n.checkUnknownKey(e, fields), n.checkIndentation(e, above))
-			if err == nil && exact {
-				e.value.path = &path{n.path, e.key, -1}
-				e.value.line = e.line
-				err = n.src.unknown(e.value.path.String(), e.value)
+	seen := make([]entry, len(fields))
+	exact := n.src.unknown != nil
+	i := -1
+	return n.entries(new(int), func(e entry) error {
+		belowField := i >= 0
+		i = fieldFor(fields, e.key, exact)
+		if i < 0 {
+			if err := n.checkUnknownKey(e, fields, belowField); err != nil || !exact {
+				return err
 			}
-			above = Node{}
-			return err
+			return n.src.unknown(n.at(e).path.String(), n.at(e))
 		}
-		above = e.value
 		value, err := n.use(e, &seen[i])
 		if value.IsZero() {
 			return err
@@ -156,138 +173,24 @@ func (n Node) decodeStruct(v reflect.Value) error {
 	})
 }
 
-func (n Node) decodeMap(v reflect.Value) error {
-	if n.Kind() != KindMap {
-		return n.mismatch("a map")
-	}
-	t := v.Type()
-	v.Set(reflect.MakeMap(t))
-	return n.eachKey(func(key string, value Node) error {
-		elem := reflect.New(t.Elem()).Elem()
-		if err := value.decode(elem); err != nil {
-			return err
+// decodeField stores n in a field of the struct v, and allocates the embedded pointers on the way.
+func (n Node) decodeField(v reflect.Value, f field) error {
+	for _, i := range f.index {
+		if v.Kind() == reflect.Pointer {
+			v = allocate(v)
 		}
-		return value.storeIn(v, key, elem)
-	})
-}
-
-func (n Node) decodeSlice(v reflect.Value) error {
-	if n.Kind() != KindList {
-		return n.mismatch("a list")
+		v = v.Field(i)
+		if v.Kind() == reflect.Pointer && !v.CanSet() {
+			return n.Errorf("cannot set an embedded pointer to the unexported %s", v.Type().Elem())
+		}
 	}
-	v.Set(reflect.MakeSlice(v.Type(), 0, 0))
-	return n.eachItem(func(i int, item Node) error {
-		v.Grow(1)
-		v.SetLen(i + 1)
-		return item.decode(v.Index(i))
-	})
-}
-
-func (n Node) decodeScalar(v reflect.Value) error {
 	switch {
-	case v.Kind() == reflect.String:
-		if kind := n.Kind(); kind == KindMap || kind == KindList {
-			return n.mismatch("text")
-		}
-		v.SetString(n.text())
-	case v.Kind() == reflect.Bool:
-		b, err := n.boolean()
-		if err != nil {
-			return err
-		}
-		v.SetBool(b)
-	case v.CanInt():
-		i, ok := n.number().(int64)
-		if !ok || v.OverflowInt(i) {
-			return n.mismatch("a whole number that fits " + v.Kind().String())
-		}
-		v.SetInt(i)
-	case v.CanUint():
-		if n.Kind() == KindNumber {
-			u, err := strconv.ParseUint(strings.TrimPrefix(strings.ReplaceAll(n.text(), "_", ""), "+"), 0, v.Type().Bits())
-			if err == nil {
-				v.SetUint(u)
-				return nil
-			}
-		}
-		return n.mismatch("a whole number that fits " + v.Kind().String())
-	case v.CanFloat():
-		x := reflect.ValueOf(n.number())
-		if !x.IsValid() || x.CanFloat() && v.OverflowFloat(x.Float()) {
-			return n.mismatch("a finite number")
-		}
-		v.Set(x.Convert(v.Type()))
-	default:
-		return fmt.Errorf("document: cannot decode into %s", v.Type())
-	}
-	return nil
-}
-
-func (n Node) boolean() (bool, error) {
-	if kind := n.Kind(); kind == KindBool || kind == KindString {
-		switch strings.ToLower(n.text()) {
-		case "true", "yes", "on":
-			return true, nil
-		case "false", "no", "off":
-			return false, nil
-		}
-	}
-	return false, n.mismatch("true or false")
-}
-
-// number returns an int64 if it can, else a finite float64, else nil.
-func (n Node) number() any {
-	if n.Kind() != KindNumber {
+	case !v.CanSet() && n.Kind() == KindNull:
+		return nil
+	case !v.CanSet(): // Of an unexported embedded struct, only the fields can be set.
+		return n.decodeStruct(v)
+	case f.quoted && n.Kind() == KindString && json.Unmarshal([]byte(n.text()), v.Addr().Interface()) == nil:
 		return nil
 	}
-	text := strings.ReplaceAll(n.text(), "_", "")
-	if i, err := strconv.ParseInt(text, 0, 64); err == nil {
-		return i
-	}
-	if f, err := strconv.ParseFloat(text, 64); err == nil && !math.IsInf(f, 0) && !math.IsNaN(f) {
-		return f
-	}
-	return nil
-}
-
-// generic returns n as an empty interface holds it.
-func (n Node) generic() (any, error) {
-	if err := n.checkTag(); err != nil {
-		return nil, err
-	}
-	switch n.Kind() {
-	case KindMap:
-		m := map[string]any{}
-		err := n.eachKey(func(key string, value Node) (err error) {
-			m[key], err = value.generic()
-			return err
-		})
-		return m, err
-	case KindList:
-		list := []any{}
-		err := n.eachItem(func(_ int, item Node) error {
-			x, err := item.generic()
-			list = append(list, x)
-			return err
-		})
-		return list, err
-	case KindString:
-		return n.text(), nil
-	case KindBool:
-		return n.boolean()
-	case KindNumber:
-		if x := n.number(); x != nil {
-			return x, nil
-		}
-		return nil, n.mismatch("a finite number")
-	}
-	return nil, nil
-}
-
-func (s *source) fieldsOf(t reflect.Type) []field {
-	fields, ok := s.fields.Load(t)
-	if !ok {
-		fields, _ = s.fields.LoadOrStore(t, listFields(t))
-	}
-	return fields.([]field)
+	return n.decode(v)
 }

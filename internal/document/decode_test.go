@@ -81,7 +81,7 @@ func TestDecodeFaults(t *testing.T) {
 		assert.ErrorIs(t, err, document.ErrMalformed, text)
 	}
 	assert.ErrorContains(t, one(t, "{}").Decode(record{}), "want a non-nil pointer")
-	assert.ErrorContains(t, one(t, "{}").Decode(new(chan int)), "cannot decode into chan int")
+	assert.ErrorContains(t, one(t, "{}").Decode(new(chan int)), "fits chan")
 }
 
 // Inline is embedded by pointer, also in itself.

@@ -1,7 +1,9 @@
 package document
 
 import (
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/upgradekit/upgradekit"
@@ -15,6 +17,9 @@ var (
 	ErrTooLarge = upgradekit.Refuse("TooLarge", "too large")
 	// ErrEmpty matches input without a document. Its reason is Malformed.
 	ErrEmpty = upgradekit.Refuse("Malformed", "empty input: want a JSON or YAML document")
+
+	errYAMLSyntax = errors.New("invalid YAML")
+	errTooDeep    = fmt.Errorf("%w: nested more than %d deep", ErrTooLarge, maxDepth)
 )
 
 // Error is a fault at a place in the input. It holds on to none of the input.
@@ -28,19 +33,14 @@ type Error struct {
 // Error returns "file:line: field: cause", without the unknown parts. It is
 // escaped as a whole, as any part may repeat the input.
 func (e *Error) Error() string {
-	var parts []string
-	switch {
-	case e.File != "" && e.Line > 0:
-		parts = append(parts, fmt.Sprintf("%s:%d", e.File, e.Line))
-	case e.File != "":
-		parts = append(parts, e.File)
-	case e.Line > 0:
-		parts = append(parts, fmt.Sprintf("line %d", e.Line))
+	place := e.File
+	if e.Line > 0 && e.File != "" {
+		place += fmt.Sprintf(":%d", e.Line)
+	} else if e.Line > 0 {
+		place = fmt.Sprintf("line %d", e.Line)
 	}
-	if e.Field != "" {
-		parts = append(parts, e.Field)
-	}
-	return text.Escape(strings.Join(append(parts, e.Err.Error()), ": "))
+	parts := slices.DeleteFunc([]string{place, e.Field, e.Err.Error()}, func(s string) bool { return s == "" })
+	return text.Escape(strings.Join(parts, ": "))
 }
 
 // Unwrap returns the cause.
@@ -55,23 +55,7 @@ func (e *Error) Reason() string {
 }
 
 // Is reports whether target is [ErrMalformed] and describes e.
-func (e *Error) Is(target error) bool {
-	return target == ErrMalformed && e.Reason() == "Malformed"
-}
-
-// Escaped makes an error of a reader or a file system fit to print. One that
-// needs no escapes is returned as it is, so that os.IsNotExist works on it.
-func Escaped(err error) error {
-	if err == nil || text.Escape(err.Error()) == err.Error() {
-		return err
-	}
-	return escapedError{err}
-}
-
-type escapedError struct{ err error }
-
-func (e escapedError) Error() string { return text.Escape(e.err.Error()) }
-func (e escapedError) Unwrap() error { return e.err }
+func (e *Error) Is(target error) bool { return target == ErrMalformed && e.Reason() == "Malformed" }
 
 // maxShown is how many bytes of one key, value or line a message shows.
 const maxShown = 80

@@ -2,17 +2,15 @@ package document
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
+	"regexp"
+	"slices"
 	"strings"
 )
 
-// This file finds the ends of JSON values without decoding them. The cursor
-// relies on encoding/json having validated the bytes.
-
-func isSpace(c byte) bool { return c == ' ' || c == '\n' || c == '\t' || c == '\r' }
-
-// jsonEnd returns the offset after the object or array that b starts with.
-func jsonEnd(b []byte) int {
+// jsonEnd returns the offset after the object or array that b starts with, and passes its comments to visit.
+func jsonEnd(b []byte, visit func(comment []byte)) int {
 	depth := 0
 	for i := 0; i < len(b); i++ {
 		switch c := b[i]; c {
@@ -27,6 +25,9 @@ func jsonEnd(b []byte) int {
 			n := commentEnd(b[i:])
 			if n < 0 {
 				return n
+			}
+			if visit != nil {
+				visit(b[i : i+n])
 			}
 			i += n - 1
 		case '{', '[':
@@ -67,19 +68,13 @@ func stringEnd(b []byte) int {
 
 // commentEnd returns the offset after the // or /* */ comment that b starts with.
 func commentEnd(b []byte) int {
-	switch {
-	case len(b) < 2:
-		return more
-	case b[1] == '/':
-		return lineEnd(b)
-	case b[1] != '*':
+	if len(b) > 1 && b[1] != '/' && b[1] != '*' {
 		return notJSON
 	}
-	if i := bytes.Index(b[2:], []byte("*/")); i >= 0 {
-		return i + len("/**/")
-	}
-	return more
+	return cmp.Or(len(jsonComment.Find(b)), more)
 }
+
+var jsonComment = regexp.MustCompile(`^(?://.*\n|/\*(?s:.*?)\*/)`)
 
 // validJSON returns a copy of b, which jsonEnd has measured, with its comments
 // turned to spaces. It returns nil if that is not valid JSON.
@@ -88,82 +83,80 @@ func validJSON(b []byte) []byte {
 	if json.Valid(b) {
 		return b
 	}
-	for i := 0; i < len(b); i++ {
-		switch b[i] {
-		case '"':
-			i += stringEnd(b[i:]) - 1
-		case '/':
-			comment := b[i : i+commentEnd(b[i:])]
-			for j, c := range comment {
-				if c != '\n' {
-					comment[j] = ' '
-				}
-			}
+	jsonEnd(b, func(comment []byte) {
+		for line := range bytes.SplitSeq(comment, newline) {
+			copy(line, bytes.Repeat([]byte(" "), len(line)))
 		}
-	}
+	})
 	if json.Valid(b) {
 		return b
 	}
 	return nil
 }
 
-// jsonCursor steps through the keys and values of an object or array.
-type jsonCursor struct {
-	rest []byte
-	line int
-}
-
-func (n Node) cursor() jsonCursor { return jsonCursor{n.raw[1:], n.line} }
-
-// next returns the next key or value and its line, or nil after the last.
-func (c *jsonCursor) next() (raw []byte, line int) {
-	b := c.rest
-	for ; isSpace(b[0]) || b[0] == ',' || b[0] == ':'; b = b[1:] {
-		if b[0] == '\n' {
-			c.line++
-		}
-	}
-	n, line := 0, c.line
+// cutValue removes the next key or value from n, which is the rest of a valid
+// object or array, and returns it with its line. It returns nil after the last.
+func (n *Node) cutValue() (raw []byte, line int) {
+	start := len(n.raw) - len(bytes.TrimLeft(n.raw, " \t\r\n,:"))
+	b, end := n.raw[start:], 0
 	switch b[0] {
 	case '}', ']':
 		return nil, 0
 	case '"':
-		n = stringEnd(b)
+		end = stringEnd(b)
 	case '{', '[':
-		n = jsonEnd(b)
-		c.line += bytes.Count(b[:n], newline)
+		end = jsonEnd(b, nil)
 	default:
-		n = bytes.IndexAny(b, ",]} \t\r\n")
+		end = bytes.IndexAny(b, ",]} \t\r\n")
 	}
-	c.rest = b[n:]
-	return b[:n], line
+	line = n.line + bytes.Count(n.raw[:start], newline)
+	n.line = line + bytes.Count(b[:end], newline)
+	n.raw = b[end:]
+	return b[:end], line
 }
 
-// jsonText returns a copy of a string's content, or of another scalar's text.
-func jsonText(raw []byte) string {
-	if raw[0] != '"' {
-		return string(raw)
-	}
-	if bytes.IndexByte(raw, '\\') < 0 {
-		return string(raw[1 : len(raw)-1])
-	}
-	var s string
-	_ = json.Unmarshal(raw, &s) // A valid string cannot fail.
-	return s
-}
+// splitAbove is more than an API server stores of one object, so only a list is that large.
+const splitAbove = 2 << 20
 
-func jsonKind(raw []byte) Kind {
-	switch raw[0] {
-	case '{':
-		return KindMap
-	case '[':
-		return KindList
-	case '"':
-		return KindString
-	case 't', 'f':
-		return KindBool
-	case 'n':
-		return KindNull
+var (
+	// listHead matches up to the first item. Before it, kubectl and the server print only text and metadata.
+	listHead     = regexp.MustCompile(`^\s*\{(?:\s*"\w+"\s*:\s*(?:"[^"\\]*"|\{[^{}]*\})\s*,)*\s*"items"\s*:\s*\[\s*`)
+	betweenItems = regexp.MustCompile(`^\s*,\s*\{`)
+)
+
+// takeItems moves the whole items at the start of the window into part, as a list of their
+// own, if more are to come. The list's head stays in the window, on one line before the rest.
+func (s *splitter) takeItems(part *Node) bool {
+	b := s.buf.Bytes()
+	if len(b) < splitAbove {
+		return false
 	}
-	return KindNumber
+	head := listHead.Find(b[:4<<10])
+	end, next, items := 0, len(head), 0
+	for ; head != nil; items++ {
+		n := jsonEnd(b[next:], nil)
+		gap := betweenItems.Find(b[next+max(n, 0):])
+		if n < 0 || gap == nil {
+			break
+		}
+		end = next + n
+		next = end + len(gap) - 1
+	}
+	// kubectl prints the list's kind last, but then each item has its own.
+	tail := `]}`
+	var first struct{ Kind string }
+	if !bytes.Contains(head, []byte(`"kind"`)) {
+		tail = `],"kind":"List"}`
+		if json.NewDecoder(bytes.NewReader(b[len(head):])).Decode(&first) != nil || first.Kind == "" {
+			return false
+		}
+	}
+	if part.raw = validJSON(slices.Concat(b[:end], []byte(tail))); part.raw == nil {
+		return false
+	}
+	s.skip(next - len(head))
+	s.line += bytes.Count(b[next-len(head):next], newline)
+	copy(b[next-len(head):], bytes.Map(func(r rune) rune { return max(r, ' ') }, head))
+	s.skipped = part.skipped + items
+	return true
 }

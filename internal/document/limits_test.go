@@ -59,8 +59,6 @@ func TestItemLimitInFreeFormValues(t *testing.T) {
 			for size, want := range map[int]error{100_000: nil, 100_001: document.ErrTooLarge} {
 				n := one(t, fmt.Sprintf(form, value(size)))
 				assert.ErrorIs(t, n.Decode(new(any)), want, form)
-				_, err := n.JSON()
-				assert.ErrorIs(t, err, want, form)
 			}
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -40,14 +40,10 @@ type Node struct {
 
 // source is what the nodes of a stream share.
 type source struct {
-	name     string
-	repeated func(fault error, same bool) bool
-	fields   sync.Map // reflect.Type to []field
-	// unknown is set for [Node.DecodeExactly].
-	unknown func(path string, value Node) error
+	Options
+	fields  sync.Map                            // reflect.Type to []field
+	unknown func(path string, value Node) error // set for [Node.DecodeExactly]
 }
-
-func (s *source) String() string { return cmp.Or(s.name, "input") }
 
 // path leads from a value up to its document. It is only spelled out for errors.
 type path struct {
@@ -64,10 +60,8 @@ func (p *path) String() string {
 		return p.parent.String() + "[" + strconv.Itoa(p.index) + "]"
 	case p.key == "" || len(p.key) > maxShown || strings.ContainsAny(p.key, ". ") || !strconv.CanBackquote(p.key):
 		return p.parent.String() + "[" + quote(p.key) + "]"
-	case p.parent == nil:
-		return p.key
 	}
-	return p.parent.String() + "." + p.key
+	return strings.TrimPrefix(p.parent.String()+"."+p.key, ".")
 }
 
 // IsZero reports whether n is the zero Node. An explicit null is not.
@@ -80,249 +74,106 @@ func (n Node) Line() int { return n.line }
 func (n Node) Kind() Kind {
 	switch {
 	case n.raw != nil:
-		return jsonKind(n.raw)
-	case n.yaml != nil:
-		return yamlKind(n.yaml)
+		return cmp.Or(jsonKinds[n.raw[0]], KindNumber)
+	case n.yaml == nil:
+		return KindNull
+	case n.yaml.Kind == yaml.MappingNode:
+		return KindMap
+	case n.yaml.Kind == yaml.SequenceNode:
+		return KindList
 	}
-	return KindNull
+	return cmp.Or(yamlKinds[n.yaml.Tag], KindString)
 }
+
+var (
+	jsonKinds = [256]Kind{'{': KindMap, '[': KindList, '"': KindString, 't': KindBool, 'f': KindBool, 'n': KindNull}
+	yamlKinds = map[string]Kind{"!!null": KindNull, "!!bool": KindBool, "!!int": KindNumber, "!!float": KindNumber}
+)
 
 // Errorf returns an [*Error] at the file, line and field of n. Its reason is
 // that of an error wrapped with %w, or else Malformed.
 func (n Node) Errorf(format string, args ...any) error {
-	e := &Error{Line: n.line, Field: n.path.String(), Err: fmt.Errorf(format, args...)}
-	if n.src != nil {
-		e.File = n.src.name
+	file := cmp.Or(n.src, new(source)).Name
+	return &Error{File: file, Line: n.line, Field: n.path.String(), Err: fmt.Errorf(format, args...)}
+}
+
+// locate gives err, if there is one, the place of n.
+func (n Node) locate(err error) error {
+	if err == nil {
+		return nil
 	}
-	return e
+	return n.Errorf("%w", err)
 }
 
 func (n Node) mismatch(want string) error {
-	switch kind := n.Kind(); kind {
-	case KindMap, KindList:
-		return n.Errorf("found a %s, want %s", kind, want)
-	default:
+	if n.isScalar() {
 		return n.Errorf("found %s, want %s", quote(n.text()), want)
 	}
+	return n.Errorf("found a %s, want %s", n.Kind(), want)
 }
+
+func (n Node) isScalar() bool { return n.Kind() != KindMap && n.Kind() != KindList }
 
 // text returns a scalar as written, without its quotes and escapes.
 func (n Node) text() string {
-	if n.yaml != nil {
+	switch {
+	case n.yaml != nil:
 		return n.yaml.Value
+	case n.raw[0] != '"':
+		return string(n.raw)
+	case bytes.IndexByte(n.raw, '\\') < 0:
+		return string(n.raw[1 : len(n.raw)-1])
 	}
-	return jsonText(n.raw)
-}
-
-// entry is a key of a map with its value.
-type entry struct {
-	key    string
-	line   int // of the key
-	origin int // tells apart the maps that YAML merges into one; from 1
-	value  Node
-}
-
-// entries visits the entries of a map, repeated and overridden ones included.
-func (n Node) entries(visit func(entry) error) error {
-	if n.yaml != nil {
-		return n.yamlEntries(n.yaml, new(int), visit)
-	}
-	for c := n.cursor(); ; {
-		key, keyLine := c.next()
-		if key == nil {
-			return nil
-		}
-		raw, line := c.next()
-		if err := visit(entry{jsonText(key), keyLine, 1, Node{src: n.src, line: line, raw: raw, skipped: n.skipped}}); err != nil {
-			return err
-		}
-	}
-}
-
-// claim is where a key was first seen. The zero claim means nowhere.
-type claim struct {
-	origin, line int
-	value        Node
-}
-
-// use returns the value of e, an entry of n, and records it in first. The
-// result is the zero Node if an earlier entry overrides e.
-func (n Node) use(e entry, first *claim) (Node, error) {
-	e.value.path = &path{n.path, e.key, -1}
-	switch first.origin {
-	case 0:
-		*first = claim{e.origin, e.line, e.value}
-		return e.value, nil
-	case e.origin:
-		at := e.value
-		at.line = e.line
-		err := at.Errorf("repeats the key on line %d", first.line)
-		if n.src.repeated == nil || !n.src.repeated(err, e.value.isSame(first.value)) {
-			return Node{}, err
-		}
-		return e.value, nil
-	}
-	return Node{}, nil
-}
-
-// isSame reports whether two values are equal as they are written.
-func (n Node) isSame(o Node) bool {
-	if kind := n.Kind(); kind != KindMap && kind != KindList {
-		return kind == o.Kind() && n.text() == o.text()
-	}
-	a, errA := n.JSON()
-	b, errB := o.JSON()
-	return errA == nil && errB == nil && bytes.Equal(a, b)
-}
-
-// FirstLine returns the first entry of a map, quoted, if its value is no map or list.
-func (n Node) FirstLine() (line string) {
-	_ = n.entries(func(e entry) error { // Its error only ends the visit.
-		if kind := e.value.Kind(); kind != KindMap && kind != KindList {
-			line = quote(e.key + ": " + e.value.text())
-		}
-		return io.EOF
-	})
-	return line
-}
-
-// eachKey visits each key of a map once, up to the limit on their number.
-func (n Node) eachKey(visit func(key string, value Node) error) error {
-	seen := map[string]claim{}
-	return n.entries(func(e entry) error {
-		first := seen[e.key]
-		value, err := n.use(e, &first)
-		if value.IsZero() {
-			return err
-		}
-		if len(seen) == maxItems {
-			return n.tooManyKeys()
-		}
-		seen[e.key] = first
-		return visit(e.key, value)
-	})
-}
-
-func (n Node) tooManyKeys() error {
-	return n.Errorf("%w: the map has over %d keys", ErrTooLarge, maxItems)
-}
-
-// eachItem visits the items of a list, up to the limit on their number.
-func (n Node) eachItem(visit func(i int, item Node) error) error {
-	step := func(i int, item Node) error {
-		if i+n.skipped == maxItems {
-			return n.Errorf("%w: the list has over %d items", ErrTooLarge, maxItems)
-		}
-		item.path = &path{parent: n.path, index: i + n.skipped}
-		return visit(i, item)
-	}
-	if n.yaml != nil {
-		for i, y := range n.yaml.Content {
-			if err := step(i, yamlNode(n.src, nil, y)); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-	c := n.cursor()
-	for i := 0; ; i++ {
-		raw, line := c.next()
-		if raw == nil {
-			return nil
-		}
-		if err := step(i, Node{src: n.src, line: line, raw: raw}); err != nil {
-			return err
-		}
-	}
-}
-
-// checkItems applies the limit on items to JSON that is passed on undecoded.
-func (n Node) checkItems() error {
-	if bytes.Count(n.raw, []byte(",")) < maxItems {
-		return nil
-	}
-	switch n.Kind() {
-	case KindList:
-		return n.eachItem(func(_ int, item Node) error { return item.checkItems() })
-	case KindMap:
-		keys := 0
-		return n.entries(func(e entry) error {
-			if keys == maxItems {
-				return n.tooManyKeys()
-			}
-			keys++
-			e.value.path = &path{n.path, e.key, -1}
-			return e.value.checkItems()
-		})
-	}
-	return nil
+	var s string
+	_ = json.Unmarshal(n.raw, &s) // A valid string cannot fail.
+	return s
 }
 
 // JSON returns n as compact JSON, in new memory. Keys keep their order, and
 // numbers their spelling where JSON allows it. JSON input is passed on as it
 // is; YAML fails on what JSON cannot say, such as .inf, and on a repeated key.
-// Both fail on a list or map that is over the limit on items.
 func (n Node) JSON() (json.RawMessage, error) {
-	var buf bytes.Buffer
-	if err := n.writeJSON(&buf); err != nil {
-		return nil, err
-	}
-	return buf.Bytes(), nil
-}
-
-func (n Node) writeJSON(buf *bytes.Buffer) error {
-	if n.raw != nil {
-		if err := n.checkItems(); err != nil {
+	var parts [][]byte
+	switch kind := n.Kind(); {
+	case n.raw != nil:
+		return marshal(json.RawMessage(n.raw))
+	case n.checkTag() != nil:
+		return nil, n.checkTag()
+	case kind == KindMap:
+		err := n.eachKey(func(key string, value Node) error {
+			k, _ := marshal(key) // A string cannot fail.
+			v, err := value.JSON()
+			parts = append(parts, slices.Concat(k, []byte(":"), v))
 			return err
-		}
-		return json.Compact(buf, n.raw)
-	}
-	if err := n.checkTag(); err != nil {
-		return err
-	}
-	start := buf.Len()
-	separate := func() {
-		if buf.Len() > start+1 {
-			buf.WriteByte(',')
-		}
-	}
-	switch n.Kind() {
-	case KindMap:
-		buf.WriteByte('{')
-		defer buf.WriteByte('}')
-		return n.eachKey(func(key string, value Node) error {
-			separate()
-			if err := writeScalar(buf, key); err != nil {
-				return err
-			}
-			buf.WriteByte(':')
-			return value.writeJSON(buf)
 		})
-	case KindList:
-		buf.WriteByte('[')
-		defer buf.WriteByte(']')
-		return n.eachItem(func(_ int, item Node) error {
-			separate()
-			return item.writeJSON(buf)
+		return fmt.Appendf(nil, "{%s}", bytes.Join(parts, []byte(","))), err
+	case kind == KindList:
+		err := n.children(func(_ int, item Node) error {
+			v, err := item.JSON()
+			parts = append(parts, v)
+			return err
 		})
-	case KindNumber:
-		if text := []byte(n.text()); json.Valid(text) && !isSpace(text[0]) && jsonKind(text) == KindNumber {
-			return json.Compact(buf, text)
-		}
+		return fmt.Appendf(nil, "[%s]", bytes.Join(parts, []byte(","))), err
+	case kind == KindNull:
+		return marshal(nil)
+	case kind == KindString:
+		return marshal(n.text())
 	}
-	v, err := n.generic()
-	if err != nil {
-		return err
+	if raw, err := marshal(json.Number(n.text())); err == nil {
+		return raw, nil
 	}
-	return writeScalar(buf, v)
+	var v any // from a spelling such as 0x10 or True
+	err := n.yaml.Decode(&v)
+	if raw, failed := marshal(v); err == nil && failed == nil {
+		return raw, nil
+	}
+	return nil, n.mismatch("a finite number")
 }
 
-func writeScalar(buf *bytes.Buffer, v any) error {
-	enc := json.NewEncoder(buf)
+func marshal(v any) (json.RawMessage, error) {
+	var buf bytes.Buffer
+	enc := json.NewEncoder(&buf)
 	enc.SetEscapeHTML(false) // Version ranges are full of < and >.
-	if err := enc.Encode(v); err != nil {
-		return err
-	}
-	buf.Truncate(buf.Len() - len("\n"))
-	return nil
+	err := enc.Encode(v)
+	return bytes.TrimSuffix(buf.Bytes(), newline), err
 }

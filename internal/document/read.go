@@ -1,3 +1,8 @@
+// Package document reads JSON and YAML as people save them; see docs/files.md.
+//
+// [Read] yields each document of a stream as a lazy [Node], and [Node.Decode] fills a Go
+// value from it. A field of type Node puts off decoding, so that one bad entry in a
+// list need not spoil the others and can be reported with its line.
 package document
 
 import (
@@ -7,27 +12,24 @@ import (
 	"errors"
 	"io"
 	"iter"
+	"sync"
+
+	"go.yaml.in/yaml/v4"
 )
 
+// The limits are explained in docs/files.md.
 const (
-	// DefaultMaxDocument is the default of [Options.MaxDocument].
-	DefaultMaxDocument = 64 << 20
-	// DefaultMaxInput is the default of [Options.MaxInput].
-	DefaultMaxInput = 4 << 30
+	DefaultMaxDocument = 64 << 20 // the default of [Options.MaxDocument]
+	DefaultMaxInput    = 4 << 30  // the default of [Options.MaxInput]
 
-	maxDepth = 200
-
-	// An item can be two bytes of input and cost its reader hundreds, so a limit
-	// on bytes alone does not bound memory. maxItems is for a list or map that
-	// is decoded. A YAML document is parsed whole, so it may have one mark for
-	// each bytesPerMark of its size limit.
+	// An item can be two bytes of input and cost its reader hundreds, so size is also
+	// counted in items: those of a list or map that is read, and all of a YAML document.
 	maxItems     = 100_000
 	bytesPerMark = 64
 
-	// Over a whole stream, aliases may stand for aliasAllowance bytes plus
-	// aliasFactor times the YAML read so far.
-	aliasAllowance = 4 << 20
-	aliasFactor    = 10
+	maxDepth       = 200
+	aliasAllowance = 4 << 20 // bytes that a stream's aliases may stand for, beside
+	aliasFactor    = 10      // this many times its YAML
 )
 
 // What a function that looks for an end returns in place of an offset.
@@ -54,40 +56,30 @@ type Options struct {
 // time, but a Node stays valid for as long as the caller keeps it. An error
 // ends the sequence; input without a document yields [ErrEmpty].
 func Read(r io.Reader, o Options) iter.Seq2[Node, error] {
-	o.MaxDocument = cmp.Or(o.MaxDocument, DefaultMaxDocument)
-	o.MaxInput = cmp.Or(o.MaxInput, DefaultMaxInput)
 	return func(yield func(Node, error) bool) {
 		s := splitter{input: newInput(r, o), aliasBudget: aliasAllowance}
 		for empty := true; ; {
 			n, err := s.next()
-			switch {
-			case err != nil:
+			if err == nil && n.IsZero() && empty {
+				err = Node{src: s.src, line: 1}.locate(ErrEmpty)
+			}
+			if err != nil {
 				yield(Node{}, err)
 				return
-			case n.IsZero():
-				if empty {
-					yield(Node{}, s.errorf(1, "%w", ErrEmpty))
-				}
-				return
-			case n.Kind() != KindNull:
-				empty = false
-				if !yield(n, nil) {
-					return
-				}
 			}
+			if n.IsZero() || n.Kind() != KindNull && !yield(n, nil) {
+				return
+			}
+			empty = empty && n.Kind() == KindNull
 		}
 	}
 }
 
 // One returns the only document in r. A second one is an error.
-func One(r io.Reader, o Options) (Node, error) {
-	var first Node
+func One(r io.Reader, o Options) (first Node, _ error) {
 	for n, err := range Read(r, o) {
-		if err != nil {
-			return Node{}, err
-		}
-		if !first.IsZero() {
-			return Node{}, n.Errorf("found a second document, want only one")
+		if err != nil || !first.IsZero() {
+			return Node{}, cmp.Or(err, n.Errorf("found a second document, want only one"))
 		}
 		first = n
 	}
@@ -104,23 +96,8 @@ type splitter struct {
 	skipped     int // items of this list that came in earlier documents
 }
 
-// next returns the zero Node at the end of the input.
+// next skips what lies between documents, and reads the next one, or returns the zero Node at the end.
 func (s *splitter) next() (Node, error) {
-	first, err := s.skipGap()
-	switch {
-	case err != nil || s.buf.Len() == 0:
-		return Node{}, err
-	case first == '{' || first == '[':
-		return s.nextBracketed()
-	case s.afterJSON:
-		return Node{}, s.errorf(s.line, "unexpected text after a JSON document")
-	}
-	return s.nextYAML(false)
-}
-
-// skipGap consumes what lies between documents, and returns the first byte of
-// the next one. That document's indentation stays, as it matters to YAML.
-func (s *splitter) skipGap() (byte, error) {
 	for {
 		// Look just far enough to tell a marker: a line can be a whole stream.
 		_, err := s.measure(func(b []byte) int {
@@ -131,146 +108,110 @@ func (s *splitter) skipGap() (byte, error) {
 		})
 		b := s.buf.Bytes()
 		if err != nil || len(b) == 0 {
-			return 0, err
+			return Node{}, err
 		}
 		rest := bytes.TrimLeft(b, " \t\r")
-		n, isBOM := 0, bytes.HasPrefix(rest, bom)
 		switch {
-		case isBOM:
-			n, s.afterJSON = len(b)-len(rest)+len(bom), false
+		case bytes.HasPrefix(rest, bom):
+			s.skip(len(b) - len(rest) + len(bom))
+			s.afterJSON = false
+			s.midLine = false
 		case !s.midLine && isMarker(b):
-			n, s.afterJSON = len("---"), false
+			s.skip(len("---"))
+			s.afterJSON = false
 		case bytes.HasPrefix(rest, newline):
-			// A run of blank lines goes at once, as far as take allows.
-			run := b[:min(int64(len(b)-len(bytes.TrimLeft(b, " \t\r\n"))), s.opts.MaxDocument)]
-			n = max(lineEnd(b), bytes.LastIndexByte(run, '\n')+1)
-		case len(rest) == 0 || rest[0] == '#',
-			bytes.HasPrefix(rest, []byte("// ")), bytes.HasPrefix(b, []byte("%YAM")):
-			n, err = s.measure(lineEnd)
-			if err != nil {
-				return 0, err
+			blank := b[:len(b)-len(bytes.TrimLeft(b, " \t\r\n"))]
+			s.skip(bytes.LastIndexByte(blank, '\n') + 1)
+		case len(rest) == 0, rest[0] == '#', bytes.HasPrefix(rest, []byte("// ")), bytes.HasPrefix(b, []byte("%YAM")):
+			if _, err := s.take(lineEnd); err != nil {
+				return Node{}, err
 			}
-			if n == more {
-				n = s.buf.Len()
-			}
+		case rest[0] == '{', rest[0] == '[':
+			return s.nextBracketed()
+		case s.afterJSON:
+			return Node{}, s.errorAt(0, "unexpected text after a JSON document")
 		default:
-			return rest[0], nil
+			return s.nextYAML()
 		}
-		if _, err := s.take(n); err != nil {
-			return 0, err
-		}
-		s.midLine = s.midLine && !isBOM
 	}
 }
 
 // nextBracketed reads a document that is JSON, or else YAML in flow style.
 func (s *splitter) nextBracketed() (Node, error) {
-	var part listPart
+	node := Node{src: s.src, line: s.line, skipped: s.skipped}
+	s.skipped = 0
 	n, err := s.measure(func(b []byte) int {
-		n := jsonEnd(b)
-		if n == more && s.opts.SplitLists && part.find(b) {
+		n := jsonEnd(b, nil)
+		if n == more && s.src.SplitLists && s.takeItems(&node) {
 			return 0
 		}
 		return n
 	})
-	skipped := s.skipped
-	s.skipped = 0
 	switch {
-	case part.raw != nil:
-		s.skipped = skipped + part.items
-		return s.takePart(part, skipped)
-	case err != nil && !errors.Is(err, ErrTooLarge):
-		return Node{}, err
+	case err != nil || node.raw != nil:
+		return node, err
 	case n == tooDeep:
-		return Node{}, s.errorf(s.line, "%w: nested more than %d deep", ErrTooLarge, maxDepth)
+		return Node{}, s.errorAt(0, "%w", errTooDeep)
 	case n > 0:
-		if raw := validJSON(s.buf.Bytes()[:n]); raw != nil {
-			node := Node{src: s.src, line: s.line, raw: raw, skipped: skipped}
+		if node.raw = validJSON(s.buf.Bytes()[:n]); node.raw != nil {
 			s.afterJSON = true
-			_, err := s.take(n)
+			_, err := s.take(func([]byte) int { return n })
 			return node, err
 		}
 	}
 
 	// JSON's own error is the more exact one for what was meant as JSON.
 	var jsonErr error
-	b := s.buf.Bytes()
-	meantJSON := bytes.HasPrefix(bytes.TrimLeft(b, "{[ \t\r\n"), []byte(`"`))
 	var syntax *json.SyntaxError
+	b := bytes.TrimRight(s.buf.Bytes(), " \t\r\n")
 	switch cause := json.NewDecoder(bytes.NewReader(b)).Decode(new(json.RawMessage)); {
-	case errors.As(cause, &syntax) && meantJSON:
-		jsonErr = s.errorf(s.lineAt(max(int(syntax.Offset)-1, 0)), "invalid JSON: %w", cause)
-	case errors.Is(cause, io.ErrUnexpectedEOF) && err == nil && n == more:
-		last := len(bytes.TrimRight(b, " \t\r\n"))
-		return Node{}, s.errorf(s.lineAt(last), "truncated JSON: the document from line %d does not end", s.line)
+	case errors.Is(cause, io.ErrUnexpectedEOF):
+		return Node{}, s.errorAt(len(b), "truncated JSON: the document from line %d does not end", s.line)
+	case errors.As(cause, &syntax) && bytes.HasPrefix(bytes.TrimLeft(b, "{[ \t\r\n"), []byte(`"`)):
+		jsonErr = s.errorAt(max(int(syntax.Offset)-1, 0), "invalid JSON: %w", cause)
 	}
-	if err != nil {
-		return Node{}, cmp.Or(jsonErr, err)
-	}
-	s.afterJSON = false
-	node, err := s.nextYAML(true)
-	if err != nil && jsonErr != nil && errors.Is(err, errYAMLSyntax) {
-		err = jsonErr
+	node, err = s.nextYAML()
+	if errors.Is(err, errYAMLSyntax) {
+		err = cmp.Or(jsonErr, err)
 	}
 	return node, err
 }
 
-func (s *splitter) nextYAML(bracketed bool) (Node, error) {
-	n, err := s.measure(yamlEnd)
+func (s *splitter) nextYAML() (Node, error) {
+	start := Node{src: s.src, line: s.line}
+	s.afterJSON = false
+	doc, err := s.take(yamlEnd)
 	if err != nil {
 		return Node{}, err
 	}
-	if n == more {
-		n = s.buf.Len()
+	if most := max(s.src.MaxDocument, DefaultMaxDocument) / bytesPerMark; int64(len(doc)) > most && countMarks(doc) > most {
+		return Node{}, start.Errorf("%w: the YAML document has over %d keys, items and comments; split it, or use JSON", ErrTooLarge, most)
 	}
-	line := s.line
-	text, err := s.take(n)
+	root, err := parseYAML(start, doc)
 	if err != nil {
 		return Node{}, err
 	}
-	if most := max(s.opts.MaxDocument, DefaultMaxDocument) / bytesPerMark; int64(n) > most && countMarks(text) > most {
-		return Node{}, s.errorf(line, "%w: the YAML document has over %d keys, items and comments; split it, or use JSON", ErrTooLarge, most)
-	}
-	root, err := parseYAML(Node{src: s.src, line: line}, text)
-	if err != nil {
-		return Node{}, err
-	}
-	s.aliasBudget += aliasFactor * int64(n)
-	budget := min(s.aliasBudget, max(s.opts.MaxDocument, aliasAllowance))
-	c := yamlChecker{src: s.src, firstLine: line, bracketed: bracketed, budget: budget}
-	if _, err := c.check(root, 0); err != nil {
-		return Node{}, err
-	}
-	s.aliasBudget -= budget - c.budget
-	return yamlNode(s.src, nil, root), nil
-}
-
-func lineEnd(b []byte) int {
-	if i := bytes.IndexByte(b, '\n'); i >= 0 {
-		return i + 1
-	}
-	return more
+	c := yamlChecker{start: start, flow: root.Style&yaml.FlowStyle != 0}
+	c.lines = sync.OnceValue(func() [][]byte { return bytes.Split(doc, newline) })
+	c.budget = min(s.aliasBudget+aliasFactor*int64(len(doc)), max(s.src.MaxDocument, aliasAllowance))
+	err = c.check(root, 0, nil)
+	s.aliasBudget = c.budget
+	return Node{src: s.src, line: root.Line, yaml: root}, err
 }
 
 // isMarker reports whether a line starts or ends a YAML document. Nothing
 // inside a document may look like that, not even in a quoted string.
 func isMarker(line []byte) bool {
 	return (bytes.HasPrefix(line, []byte("---")) || bytes.HasPrefix(line, []byte("..."))) &&
-		(len(line) == 3 || isSpace(line[3]))
+		(len(line) == 3 || line[3] <= ' ')
 }
 
 // yamlEnd finds the next line that has a marker, or starts another file.
 func yamlEnd(b []byte) int {
-	for i := 0; ; {
-		n := lineEnd(b[i:])
-		if n == more {
-			return more
-		}
-		// A marker with nothing after it may yet prove to be text, such as "---x".
-		// At the very end of the input, parseYAML skips it.
-		i += n
-		if len(b)-i > 3 && (isMarker(b[i:]) || bytes.HasPrefix(b[i:], bom)) {
+	for i := indexOrLen(b, '\n') + 1; i+len("---") < len(b); i += indexOrLen(b[i:], '\n') + 1 {
+		if isMarker(b[i:]) || bytes.HasPrefix(b[i:], bom) {
 			return i
 		}
 	}
+	return more // A marker with nothing after it may yet prove to be text, such as "---x".
 }

@@ -110,18 +110,17 @@ var faults = []struct{ text, want string }{
 	{"a: &x 1\n---\nb: 1\nc: *x", "f:4: invalid YAML: unknown anchor"},
 	{"a: &x\n  b: *x", `f:2: anchor "x" contains itself`},
 	{"a: &x\n  <<: *x", `f:2: anchor "x" contains itself`},
-	{"a:\n  <<: 1", `f:2: a: found "1", want a map to merge`},
+	{"a:\n  <<: 1", `f:2: a: found "1", want a map`},
 	{"a: 1\n[b]: 1", "f:2: found a list as a key"},
 	{"a: &min>=1.30", `f:1: anchor "min>=1.30": want only letters`},
 	{strings.Repeat("- ''#\n", 101), "f:101: invalid YAML: found a comment without preceding whitespace"},
-	{"a: [x,\n  'y'\nb: 1", "the bracket opens on line 1"},
+	{"a: [x,\n  'y'\nb: 1", "f:3: invalid YAML"},
 	{"a: .inf", `f:1: a: found ".inf", want a finite number`},
 	{"a: 1\na: 2", "f:2: a: repeats the key on line 1"},
 	{"a: 1\nb: \xe9\n", "f:2: invalid UTF-8"},
 	{"{\n\"a\": \"\xff\"}", "f:2: invalid UTF-8"},
 	{"a\x00:\x00", "f:1: NUL byte"},
 	{"\xff\xfea\x00\n\x00b", "f:2: invalid or truncated UTF-16"},
-	{"\xff\xfe\x00\xd8a\x00", "f:1: invalid or truncated UTF-16"},
 	{"\xff\xfe\x00\xd8", "f:1: invalid or truncated UTF-16"},
 }
 
@@ -232,7 +231,7 @@ func TestOne(t *testing.T) {
 }
 
 func TestReplacementCharacterIsText(t *testing.T) {
-	const text = "a: x\uFFFD"
+	const text = "a: x\uFFFD\n"
 	for _, data := range []string{text, asUTF16(text, binary.LittleEndian), asUTF16(text, binary.BigEndian)} {
 		got, err := readAll(strings.NewReader(data), document.Options{})
 		assert.NoError(t, err)

@@ -38,10 +38,13 @@ func TestKeyJoinedToItsValue(t *testing.T) {
 	for _, text := range []string{
 		`{"version:": "1"}`, `{"version=1": ""}`, `{"version:latest": null}`, `{"version：1"}`, "version:: 1",
 		"x: &x {version: 1}\nnext: {<<:*x}", "x: &x {version:1}\n<<: *x",
-		"name: a\nversion:1.30\ncount: 1", "name: a\nversion=1.30", "next:\n  name:a\n  count: 1",
 	} {
 		_, err := decodeRecord(text)
 		assert.ErrorContains(t, err, "a colon and a space", text)
+	}
+	for _, text := range []string{"name: a\nversion:1.30\ncount: 1", "name: a\nversion=1.30", "next:\n  name:a\n  count: 1"} {
+		_, err := decodeRecord(text)
+		assert.ErrorContains(t, err, "invalid YAML", text)
 	}
 }
 
@@ -77,6 +80,7 @@ func TestInvisibleCharacterInAKey(t *testing.T) {
 func TestFalseIndentation(t *testing.T) {
 	for text, want := range map[string]string{
 		"labels:\n  a: 1\n\u00a0\u00a0b: 2":             "f:3: ",
+		"tags:\n- a\n\u00a0note: 1":                     "f:3: ",
 		"labels:\n\u3000a: 1":                           "f:2: ",
 		"next:\n  extra:\n  - a: 1\n  \u00a0\u00a0b: 2": "f:4: next: ",
 		"extra:\n- a: 1\n-\u00a0a: 2":                   "f:3: ",
@@ -92,7 +96,7 @@ func TestUnknownFieldsAndDataAreNoSlips(t *testing.T) {
 	for text, want := range map[string]record{
 		"{versions:1, note:x, a=b, version-2, version.old, name: a}":                     {meta: meta{Name: "a"}},
 		`{"name:en": "x", "version (old)": null, "\u00a0note": 1, "": 1, "Is Ready": 1}`: {},
-		"tags:\n- a\n\u00a0note: 1\nother:\n  a: 1\n\u00a0\u00a0b: 2":                    {Tags: []string{"a"}},
+		"tags:\n- a\nother:\n  a: 1\n\u00a0\u00a0b: 2":                                   {Tags: []string{"a"}},
 		"other: {version:1, name: ! a}\n'<<': 1":                                         {},
 		"labels: {version:1, \u00a0name: a}":                                             {Labels: map[string]string{"version:1": "", "\u00a0name": "a"}},
 		"extra: {name=a, ver\u200bsion: 1}":                                              {Extra: map[string]any{"name=a": nil, "ver\u200bsion": int64(1)}},
@@ -151,11 +155,11 @@ func TestWrongIndentationIsReportedAtItsLine(t *testing.T) {
 		{"  - name: 'a'\n      id: x\n", 2},
 		{"  - name: a\n\tid: x\n", 2},
 		// These are valid by themselves, and the parser stops at the line after.
-		{"  - name: a\n  id: x\n    version: 1\n", 2},
-		{"  - name: a\n  id: x\n", 2},
-		{"  - name: a\nid: 'x'\n\n  # note\n", 2},
+		{"  - name: a\n  id: x\n    version: 1\n", 3},
+		{"  - name: a\n  id: x\n", 3},
+		{"  - name: a\nid: 'x'\n\n  # note\n", 5},
 	} {
 		_, err := decodeRecord("---\n" + start + tt.item + item)
-		assert.Regexp(t, fmt.Sprintf(`^f:%d: invalid YAML|indentation of line %[1]d\b`, 153+tt.line), err, tt.item)
+		assert.Regexp(t, fmt.Sprintf(`^f:%d: invalid YAML`, 153+tt.line), err, tt.item)
 	}
 }

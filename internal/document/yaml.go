@@ -2,64 +2,97 @@ package document
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/upgradekit/upgradekit/internal/text"
 )
 
 // parseYAML parses one document, which starts at start. The lines of the result
-// count from the start of text.
-func parseYAML(start Node, text []byte) (*yaml.Node, error) {
-	if err := checkLineBreaks(start, text); err != nil {
+// count from the start of doc.
+//
+// It mends two forms that the YAML specification forbids and kubectl reads: a comment
+// with no space before it, as in "a"#note, and a lone dash between brackets, as in [-f, -].
+// Each mending parses the document again, so their number and their bytes are bounded.
+func parseYAML(start Node, doc []byte) (*yaml.Node, error) {
+	if err := checkLineBreaks(start, doc); err != nil {
 		return nil, err
 	}
-	root, err := parseLeniently(text)
-	if err != nil {
-		return nil, syntaxError(start, text, err)
+	for i := 0; ; i++ {
+		root, err := parseStrictly(doc)
+		var fault *yaml.LoadError
+		if !errors.As(err, &fault) {
+			return root, start.locate(err)
+		}
+		at := 0
+		for range fault.Mark.Index { // It counts characters.
+			_, size := utf8.DecodeRune(doc[at:])
+			at += size
+		}
+		switch rest := doc[at:]; {
+		case i == 100 || i*len(doc) > 16<<20:
+		case strings.HasSuffix(fault.Message, "without preceding whitespace") && bytes.HasPrefix(rest, []byte("#")):
+			doc = slices.Concat(doc[:at], []byte(" "), rest)
+			continue
+		case strings.HasSuffix(fault.Message, "cannot start any token") && bytes.HasPrefix(rest, []byte("-")):
+			doc = slices.Concat(doc[:at], []byte(`"-"`), rest[1:])
+			continue
+		}
+		return nil, syntaxError(start, bytes.TrimRight(doc, " \t\r\n"), fault)
 	}
-	tagLostRanges(root, sync.OnceValue(func() [][]byte { return bytes.Split(text, newline) }))
-	return root, nil
+}
+
+// syntaxError quotes the line of a fault, which shows up a tab, a no-break space or a Markdown fence.
+func syntaxError(at Node, doc []byte, fault *yaml.LoadError) error {
+	lines := bytes.Split(doc, newline)
+	line := fault.Mark.Line
+	switch {
+	case strings.HasPrefix(fault.Message, "exceeded max depth"):
+		return at.locate(errTooDeep)
+	case fault.Stage == yaml.ReaderStage: // It has met a control character, and counts no lines.
+		line = 1 + slices.IndexFunc(lines, controlCharacter.Match)
+	case fault.Message == "could not find expected ':'", fault.Message == "found unexpected end of stream":
+		line = fault.ContextMark.Line // where the key or the quote began
+	}
+	index := min(max(line, 1), len(lines)) - 1
+	at.line += index
+	problem, ellipsis := text.Clip(fault.Message, maxShown)
+	return at.Errorf("%w: %s, at or after %s", errYAMLSyntax, problem+ellipsis, quote(string(bytes.Trim(lines[index], " \r"))))
 }
 
 // parseStrictly returns the value of a document, or the library's error.
-func parseStrictly(text []byte) (*yaml.Node, error) {
-	dec := yaml.NewDecoder(bytes.NewReader(text))
-	var doc yaml.Node
-	err := dec.Decode(&doc)
-	if errors.Is(err, io.EOF) {
-		return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null"}, nil
-	}
+func parseStrictly(doc []byte) (*yaml.Node, error) {
+	root := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null"}
 	// The library stops after the first value, whatever follows.
-	for err == nil {
-		var rest yaml.Node
-		err = dec.Decode(&rest)
-		if err == nil && yamlKind(rest.Content[0]) != KindNull {
-			err = errors.New("found a second document after an unusual line break")
+	for dec := yaml.NewDecoder(bytes.NewReader(doc)); ; {
+		var next yaml.Node
+		switch err := dec.Decode(&next); {
+		case errors.Is(err, io.EOF):
+			return root, nil
+		case err != nil:
+			return nil, err
+		case root.Line == 0:
+			root = next.Content[0]
+		case next.Content[0].Tag != "!!null":
+			return nil, errors.New("found a second document after an unusual line break")
 		}
 	}
-	if !errors.Is(err, io.EOF) {
-		return nil, err
-	}
-	return doc.Content[0], nil
 }
 
 // countMarks counts the characters that can start a key, an item or a comment.
 // Those inside text count too: only the library could tell, and it cannot be stopped.
-func countMarks(text []byte) (marks int64) {
-	for i, c := range text {
-		switch c {
-		case ',', '[', '{', '#':
+func countMarks(doc []byte) (marks int64) {
+	for i, c := range doc {
+		endsWord := i+1 == len(doc) || doc[i+1] <= ' ' || doc[i+1] >= utf8.RuneSelf // YAML has line breaks beyond ASCII.
+		if strings.IndexByte(",[{#", c) >= 0 || endsWord && strings.IndexByte(":-?", c) >= 0 {
 			marks++
-		case ':', '-', '?':
-			// YAML also has line breaks beyond ASCII.
-			if i+1 == len(text) || isSpace(text[i+1]) || text[i+1] >= utf8.RuneSelf {
-				marks++
-			}
 		}
 	}
 	return marks
@@ -68,128 +101,47 @@ func countMarks(text []byte) (marks int64) {
 // yamlChecker applies the limits to a parsed document, so that later walks can
 // follow aliases freely. It also makes lines count from the start of the stream.
 type yamlChecker struct {
-	src       *source
-	firstLine int
-	bracketed bool
-	budget    int64                 // bytes that aliases may still stand for
-	anchors   map[*yaml.Node]extent // those that have ended
+	start  Node
+	lines  func() [][]byte
+	flow   bool  // the whole document is between brackets
+	budget int64 // bytes that aliases may still stand for
 }
 
-// anchorName is narrower than YAML's own rule, under which &min>=1.30 is the
-// name of an empty value.
-var anchorName = regexp.MustCompile(`^[\w-]+$`)
+var (
+	// anchorName is narrower than YAML's own rule, under which &min>=1.30 names an empty value.
+	anchorName       = regexp.MustCompile(`^[\w-]+$`)
+	controlCharacter = regexp.MustCompile(`[^\P{Cc}\t\r\x{85}]`)
+	slashComment     = regexp.MustCompile(`(^| )/[/*]`)
+)
 
-// extent measures a value with its aliases expanded.
-type extent struct {
-	size   int64
-	height int
-}
-
-func (c *yamlChecker) check(y *yaml.Node, depth int) (extent, error) {
-	const nodeSize = 16 // so that empty values count too
-	y.Line += c.firstLine - 1
-	at := Node{src: c.src, line: y.Line}
-	e := extent{size: nodeSize + int64(len(y.Value))}
-	if y.Anchor != "" && !anchorName.MatchString(y.Anchor) {
-		return e, at.Errorf("anchor %s: want only letters, digits, - and _, then a space", quote(y.Anchor))
+// check walks y with its aliases expanded. Via is the outermost alias that led to y, if any.
+func (c *yamlChecker) check(y *yaml.Node, depth int, via *yaml.Node) error {
+	if via != nil {
+		c.budget -= int64(16 + len(y.Value)) // so that empty values count too
+	} else {
+		// Only the source tells >2 from a block that is meant to be empty.
+		if y.Style&yaml.FoldedStyle != 0 && y.Value == "" && y.Line <= len(c.lines()) && rangeAtLineEnd.Match(c.lines()[y.Line-1]) {
+			y.Tag = lostRange
+		}
+		y.Line += c.start.line - 1
 	}
-	switch y.Kind {
-	case yaml.AliasNode:
-		var ended bool
-		e, ended = c.anchors[y.Alias]
-		if !ended {
-			return e, at.Errorf("anchor %s contains itself", quote(y.Value))
-		}
-		c.budget -= e.size
-		if c.budget < 0 {
-			return e, at.Errorf("%w: aliases expand to far more than the input's size", ErrTooLarge)
-		}
-	case yaml.ScalarNode:
+	switch at := (Node{src: c.start.src, line: y.Line}); {
+	case c.budget < 0:
+		return at.Errorf("%w: aliases expand to far more than the input's size", ErrTooLarge)
+	case depth == maxDepth && len(y.Content) > 0:
+		return at.locate(errTooDeep)
+	case y.Anchor != "" && !anchorName.MatchString(y.Anchor):
+		return at.Errorf("anchor %s: want only letters, digits, - and _, then a space", quote(y.Anchor))
+	case c.flow && y.Style == 0 && slashComment.MatchString(y.Value):
 		// YAML would take such a comment as part of the next key, and lose that key.
-		if c.bracketed && y.Style == 0 && hasSlashComment(y.Value) {
-			return e, at.Errorf("%s looks like a comment: start a comment with #, or quote the text", quote(y.Value))
-		}
-	default:
-		e.height = 1
-	}
-	if depth+e.height > maxDepth {
-		return e, at.Errorf("%w: nested more than %d deep", ErrTooLarge, maxDepth)
+		return at.Errorf("%s looks like a comment: start a comment with #, or quote the text", quote(y.Value))
+	case y == via:
+		return at.Errorf("anchor %s contains itself", quote(y.Value))
+	case y.Alias != nil:
+		return c.check(y.Alias, depth, cmp.Or(via, y))
 	}
 	for _, child := range y.Content {
-		ce, err := c.check(child, depth+1)
-		if err != nil {
-			return e, err
-		}
-		e = extent{e.size + ce.size, max(e.height, ce.height+1)}
-	}
-	if y.Anchor != "" {
-		if c.anchors == nil {
-			c.anchors = map[*yaml.Node]extent{}
-		}
-		c.anchors[y] = e
-	}
-	return e, nil
-}
-
-func hasSlashComment(s string) bool {
-	s = " " + s
-	return strings.Contains(s, " //") || strings.Contains(s, " /*")
-}
-
-// yamlNode follows an alias, but keeps the line where it is used.
-func yamlNode(src *source, p *path, y *yaml.Node) Node {
-	n := Node{src: src, path: p, line: y.Line, yaml: y}
-	if y.Kind == yaml.AliasNode {
-		n.yaml = y.Alias
-	}
-	return n
-}
-
-func yamlKind(y *yaml.Node) Kind {
-	switch y.Kind {
-	case yaml.MappingNode:
-		return KindMap
-	case yaml.SequenceNode:
-		return KindList
-	}
-	switch y.Tag {
-	case "!!null":
-		return KindNull
-	case "!!bool":
-		return KindBool
-	case "!!int", "!!float":
-		return KindNumber
-	}
-	return KindString
-}
-
-// yamlEntries visits the entries of m, which is n or a map merged into it:
-// first its own, then those that it merges, which is their order of precedence.
-func (n Node) yamlEntries(m *yaml.Node, origins *int, visit func(entry) error) error {
-	*origins++
-	origin := *origins
-	var merged []*yaml.Node
-	for i := 0; i < len(m.Content); i += 2 {
-		key, value := yamlNode(n.src, n.path, m.Content[i]), yamlNode(n.src, n.path, m.Content[i+1])
-		switch {
-		case key.yaml.Kind != yaml.ScalarNode:
-			return key.Errorf("found a %s as a key, want text", key.Kind())
-		case key.yaml.Tag != "!!merge":
-			if err := visit(entry{key.yaml.Value, key.line, origin, value}); err != nil {
-				return err
-			}
-		case value.Kind() == KindList:
-			merged = append(merged, value.yaml.Content...)
-		default:
-			merged = append(merged, m.Content[i+1])
-		}
-	}
-	for _, y := range merged {
-		from := yamlNode(n.src, n.path, y)
-		if from.Kind() != KindMap {
-			return from.mismatch("a map to merge")
-		}
-		if err := n.yamlEntries(from.yaml, origins, visit); err != nil {
+		if err := c.check(child, depth+1, via); err != nil {
 			return err
 		}
 	}

@@ -61,3 +61,17 @@ func AndMore(start string, left int) string {
 	}
 	return fmt.Sprintf("%s and %d more", start, left)
 }
+
+// Escaped makes an error fit to print. One that needs no escapes is returned as
+// it is, so that os.IsNotExist works on it.
+func Escaped(err error) error {
+	if err == nil || Escape(err.Error()) == err.Error() {
+		return err
+	}
+	return escapedError{err}
+}
+
+type escapedError struct{ err error }
+
+func (e escapedError) Error() string { return Escape(e.err.Error()) }
+func (e escapedError) Unwrap() error { return e.err }

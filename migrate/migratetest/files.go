@@ -45,7 +45,7 @@ var goldenName = regexp.MustCompile(`(?i)^([^.].*)\.(before|after)\.(?:ya?ml|jso
 func listFiles(dir string) (before, after map[string]string, err error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
-		return nil, nil, refuse.With(ErrInvalid, "%w", escapePath(err))
+		return nil, nil, refuse.With(ErrInvalid, "%w", text.Escaped(err))
 	}
 	before, after = map[string]string{}, map[string]string{}
 	for _, e := range entries {
@@ -71,10 +71,10 @@ func listFiles(dir string) (before, after map[string]string, err error) {
 func readDocument(path string) (document.Node, error) {
 	f, err := os.Open(path)
 	if err != nil {
-		return document.Node{}, escapePath(err)
+		return document.Node{}, text.Escaped(err)
 	}
 	defer f.Close() //nolint:errcheck // It is only read.
-	return document.One(escapingReader{f}, document.Options{Name: text.Escape(path)})
+	return document.One(f, document.Options{Name: path})
 }
 
 var listIndex = regexp.MustCompile(`\[\d+\]`)
@@ -101,7 +101,7 @@ func readObject[T any](path string, ignoredKeys []string) (obj T, err error) {
 
 func writeFile(path, content string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return escapePath(err)
+		return text.Escaped(err)
 	}
-	return escapePath(os.WriteFile(path, []byte(content), 0o666))
+	return text.Escaped(os.WriteFile(path, []byte(content), 0o666))
 }

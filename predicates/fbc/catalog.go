@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/upgradekit/upgradekit/internal/document"
+	"github.com/upgradekit/upgradekit/internal/text"
 	"github.com/upgradekit/upgradekit/predicates"
 )
 
@@ -87,7 +88,7 @@ func Read(r io.Reader, o Options) (*Catalog, error) {
 func Load(fsys fs.FS, o Options) (*Catalog, error) {
 	names, err := listFiles(fsys)
 	if err != nil {
-		return nil, document.Escaped(err)
+		return nil, text.Escaped(err)
 	}
 	files := make([][]object, len(names))
 	errs := make([]error, len(names))
@@ -99,7 +100,7 @@ func Load(fsys fs.FS, o Options) (*Catalog, error) {
 	total := 0 // counted again in order, so that the error does not depend on timing
 	for i, err := range errs {
 		if err != nil {
-			return nil, document.Escaped(err)
+			return nil, text.Escaped(err)
 		}
 		total += countItems(files[i])
 		if total > maxItems {

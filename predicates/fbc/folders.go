@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/upgradekit/upgradekit/internal/document"
 	"github.com/upgradekit/upgradekit/internal/refuse"
+	"github.com/upgradekit/upgradekit/internal/text"
 )
 
 const (
@@ -166,7 +166,7 @@ func (f *finder) list(dir string) listing {
 		return l // The whole will be refused.
 	}
 	entries, err := fs.ReadDir(f.fsys, dir)
-	l.err = document.Escaped(err)
+	l.err = text.Escaped(err)
 	f.seen += len(entries)
 	for _, e := range entries {
 		if strings.HasPrefix(e.Name(), ".") {

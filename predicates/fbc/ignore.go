@@ -2,6 +2,7 @@ package fbc
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"path"
 	"slices"
@@ -37,23 +38,23 @@ func (rules ignoreRules) with(fsys fs.FS, dir string) (ignoreRules, error) {
 		return nil, err
 	}
 	defer f.Close() //nolint:errcheck // It was only read.
-	lines, err := document.Lines(f, document.Options{Name: name, MaxInput: maxIgnoreBytes})
-	if err != nil {
-		return nil, refusal(err)
-	}
 	rules = slices.Clip(rules)
-	for i, line := range lines {
-		rule, err := parseIgnoreRule(line)
+	err = document.EachLine(f, document.Options{Name: name, MaxInput: maxIgnoreBytes}, func(line []byte) error {
+		rule, err := parseIgnoreRule(string(line))
 		if err != nil {
-			return nil, place{name, i + 1}.errorf("pattern %s: %w", quote(line), err)
+			return fmt.Errorf("pattern %s: %w", quote(string(line)), err)
 		}
 		if rule.glob != "" {
 			rule.prefix = strings.TrimSuffix(name, ignoreFile)
 			rules = append(rules, rule)
 		}
 		if len(rules) > maxIgnoreRules {
-			return nil, place{name, i + 1}.errorf("%w: over %d patterns apply to this folder", ErrTooLarge, maxIgnoreRules)
+			return fmt.Errorf("%w: over %d patterns apply to this folder", ErrTooLarge, maxIgnoreRules)
 		}
+		return nil
+	})
+	if err != nil {
+		return nil, refusal(err)
 	}
 	return rules, nil
 }

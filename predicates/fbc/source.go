@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/upgradekit/upgradekit/internal/document"
+	"github.com/upgradekit/upgradekit/internal/text"
 	"github.com/upgradekit/upgradekit/predicates"
 )
 
@@ -67,7 +68,7 @@ func (r *sourceReader) eachDocument(name string, visit func(document.Node) error
 func eachDocument(fsys fs.FS, o document.Options, visit func(document.Node) error) error {
 	f, err := openRegular(fsys, o.Name)
 	if err != nil {
-		return document.Escaped(err)
+		return text.Escaped(err)
 	}
 	defer f.Close() //nolint:errcheck // It was only read.
 	for n, err := range document.Read(f, o) {
@@ -78,7 +79,7 @@ func eachDocument(fsys fs.FS, o document.Options, visit func(document.Node) erro
 			err = visit(n)
 		}
 		if err != nil {
-			return document.Escaped(err)
+			return text.Escaped(err)
 		}
 	}
 	return nil

@@ -90,8 +90,8 @@ func describe(o Object) string {
 
 func addObject(u *uses, o Object) error {
 	switch {
-	case o.Kind+o.APIVersion == "" && o.node.FirstLine() != "":
-		return o.Errorf("no kind, so this is no manifest: %s", o.node.FirstLine())
+	case o.Kind+o.APIVersion == "" && firstLine(o.node) != "":
+		return o.Errorf("no kind, so this is no manifest: %.80q", firstLine(o.node))
 	case o.Kind == "":
 		// kubectl prints the kind after the items, so this also catches YAML that was cut short.
 		return o.Errorf("no kind")
@@ -107,4 +107,16 @@ func addObject(u *uses, o Object) error {
 		return o.Errorf("%w", err)
 	}
 	return nil
+}
+
+// firstLine returns the first entry of a map whose value is text, such as a warning that a tool printed.
+func firstLine(n document.Node) (line string) {
+	_ = n.DecodeExactly(new(struct{}), func(key string, value document.Node) error { // Its error only ends the visit.
+		var s string
+		if value.Decode(&s) == nil {
+			line = key + ": " + s
+		}
+		return io.EOF
+	})
+	return line
 }
