@@ -7,28 +7,47 @@ import (
 
 	"github.com/upgradekit/upgradekit/internal/refuse"
 	"github.com/upgradekit/upgradekit/internal/text"
+	"github.com/upgradekit/upgradekit/semverx"
 )
 
-// chooseFlavour returns the flavour to end on: the target's, else the start's. A start without
-// one takes that of a list which has no other.
-func (s *search) chooseFlavour() string {
-	flavour := cmp.Or(s.target.Flavour(), s.start.flavour)
-	if flavour != "" || len(s.stations) == 0 {
-		return flavour
+// chooseProduct sets the flavour and the vendor to end on: the target's, else the start's.
+func (s *search) chooseProduct() {
+	var flavours, vendors []string
+	for _, st := range s.stations {
+		flavours = append(flavours, st.flavour)
+		vendors = append(vendors, st.version.Vendor())
 	}
-	first := s.stations[0].flavour
-	if slices.ContainsFunc(s.stations, func(st *station) bool { return st.flavour != first }) {
-		return ""
+	s.flavour = cmp.Or(s.target.Flavour(), s.start.flavour, only(flavours))
+	s.vendor = cmp.Or(s.target.Vendor(), s.start.version.Vendor(), only(vendors))
+	// A server reports 1.29.3-eks-036c24b for what its provider lists as 1.29.
+	if !slices.Contains(vendors, s.vendor) && slices.Contains(vendors, "") {
+		s.vendor = ""
 	}
-	return first
 }
 
-// isOtherProduct reports whether st has a flavour or a vendor that neither the start nor the target has.
+// only returns the name that all have, or "".
+func only(names []string) string {
+	if names = slices.Compact(slices.Clone(names)); len(names) == 1 {
+		return names[0]
+	}
+	return ""
+}
+
+// isOtherProduct reports whether st has a flavour or a vendor that the path neither starts nor ends on.
 func (s *search) isOtherProduct(st *station) bool {
-	vendor := cmp.Or(s.target.Vendor(), s.start.version.Vendor())
-	own := st.version.Vendor()
-	otherVendor := vendor != "" && own != "" && own != vendor && own != s.start.version.Vendor()
-	return otherVendor || st.flavour != s.flavour && st.flavour != s.start.flavour
+	vendor := st.version.Vendor()
+	return vendor != s.vendor && vendor != s.start.version.Vendor() || st.flavour != s.flavour && st.flavour != s.start.flavour
+}
+
+// bareTarget returns the numbers of a target such as 16.7-ee, whose suffix is a flavour
+// and nothing else, so that it matches every build of that flavour. Any other stays as it is.
+func bareTarget(target semverx.Version) semverx.Version {
+	numbers, suffix, _ := strings.Cut(target.String(), "-")
+	bare, err := semverx.ParseRelease(numbers)
+	if err != nil || len(suffix) != len(target.Flavour()) {
+		return target
+	}
+	return bare
 }
 
 // changesBack reports whether a hop would leave the target's flavour for the start's.

@@ -55,7 +55,7 @@ func (p Policy) Path(from, target semverx.Version, releases []semverx.Version) (
 		return nil, refuse.With(ErrMalformed, "the release at index %d is unset", i)
 	}
 
-	s := search{policy: p, start: newStation(from), target: target.AsRelease()}
+	s := search{policy: p, start: newStation(from), target: target.AsRelease(), bare: bareTarget(target.AsRelease())}
 	if err := s.choose(releases); err != nil {
 		return nil, err
 	}
@@ -88,8 +88,10 @@ type search struct {
 	policy Policy
 	start  *station
 	target semverx.Version
+	bare   semverx.Version // see bareTarget
 
 	flavour   string          // the one to end on
+	vendor    string          // likewise
 	direction int             // +1 for up, -1 for down
 	top       semverx.Version // the highest version that the path could end at
 	stations  []*station      // those on the way, the best end of a hop first
@@ -100,7 +102,10 @@ type search struct {
 // arrived reports whether a path may end at v. The comparison rules out the
 // prereleases that lead up to the target.
 func (s *search) arrived(v semverx.Version) bool {
-	return v.Within(s.target) && v.Compare(s.target) >= 0
+	if s.bare != s.target && v.Flavour() != s.flavour {
+		return false
+	}
+	return v.Within(s.bare) && v.Compare(s.bare) >= 0
 }
 
 // behind reports whether going from a to b is against the search's direction.
@@ -118,7 +123,7 @@ func (s *search) choose(releases []semverx.Version) error {
 			s.stations = append(s.stations, next)
 		}
 	}
-	s.flavour = s.chooseFlavour()
+	s.chooseProduct()
 	var ends []semverx.Version
 	if s.arrived(from) {
 		ends = append(ends, from)

@@ -170,14 +170,44 @@ func matches(r semverx.Range, v semverx.Version) bool {
 }
 
 // NewestPatchFirst allows an upgrade to a later minor only from the current minor's
-// newest patch among releases, in any build, or from a later patch. Prereleases do not
-// count, and a minor without a release is not restricted. The refusal wraps [ErrSkipsStop].
+// newest patch among releases, or from a later patch. Where releases have the flavour and
+// vendor that a hop starts from, only those count. Prereleases never do, and a minor
+// without a release is not restricted. The refusal wraps [ErrSkipsStop].
 func NewestPatchFirst(releases ...semverx.Version) Rule {
-	newest := map[minor]semverx.Version{}
-	for i, release := range releases {
-		if release.IsZero() {
-			return invalid("NewestPatchFirst: the release at index %d is unset", i)
+	if i := slices.IndexFunc(releases, semverx.Version.IsZero); i >= 0 {
+		return invalid("NewestPatchFirst: the release at index %d is unset", i)
+	}
+	product := func(v semverx.Version) string { return describeFlavour(v.Flavour(), v.Vendor()) }
+	products := map[string][]semverx.Version{}
+	for _, release := range releases {
+		products[product(release)] = append(products[product(release)], release.AsRelease())
+	}
+	ofAll := newestPatchFirst(releases)
+	if len(products) < 2 {
+		return newRule(ofAll)
+	}
+	// Finding a flavour is slow beside a search's many questions, so the listed ones are looked up.
+	byProduct, byRelease := map[string]Rule{}, map[semverx.Version]Rule{}
+	for name, own := range products {
+		byProduct[name] = newestPatchFirst(own)
+		for _, release := range own {
+			byRelease[release] = byProduct[name]
 		}
+	}
+	return newRule(func(from, to semverx.Version) error {
+		if rule := byRelease[from]; rule != nil {
+			return rule(from, to)
+		}
+		if rule := byProduct[product(from)]; rule != nil {
+			return rule(from, to)
+		}
+		return ofAll(from, to)
+	})
+}
+
+func newestPatchFirst(releases []semverx.Version) Rule {
+	newest := map[minor]semverx.Version{}
+	for _, release := range releases {
 		core := release.Core()
 		if release.AsRelease().Prerelease() == "" && core.Compare(newest[minorOf(core)]) > 0 {
 			newest[minorOf(core)] = core
@@ -188,7 +218,7 @@ func NewestPatchFirst(releases ...semverx.Version) Rule {
 		refusals[m] = refuse.With(ErrSkipsStop, "%w, as the newest patch of %d.%d", skippedStop{patch}, m.major, m.minor)
 	}
 
-	return newRule(func(from, to semverx.Version) error {
+	return func(from, to semverx.Version) error {
 		m := minorOf(from)
 		if to.Compare(from) <= 0 || minorOf(to) == m {
 			return nil
@@ -198,7 +228,7 @@ func NewestPatchFirst(releases ...semverx.Version) Rule {
 			return refusals[m]
 		}
 		return nil
-	})
+	}
 }
 
 // A minor is a version's first two numbers.
