@@ -46,6 +46,7 @@ func TestIllFormedPredicatesRefuse(t *testing.T) {
 	assert.NoError(t, or(unset, yes)(bundles[0]), "another alternative accepts")
 	assert.NoError(t, not(and(no, yes))(bundles[0]))
 	assert.ErrorIs(t, not(and(no, unset))(bundles[0]), predicates.ErrMalformed)
+	assert.ErrorIs(t, not(and(no, or(unset, unset)))(bundles[0]), predicates.ErrMalformed)
 
 	_, err := bundletest.Chain("p", "s", "1.0.0").Edit("1.0.0", nil).Build()
 	assert.ErrorIs(t, err, predicates.ErrMalformed)

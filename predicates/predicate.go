@@ -39,7 +39,7 @@ func And[T any](ps ...Predicate[T]) Predicate[T] {
 // reason of the first. With no predicates, or a nil one, it accepts nothing.
 func Or[T any](ps ...Predicate[T]) Predicate[T] {
 	ps = slices.Clone(ps)
-	return combined("Or", ps, func(item T) error {
+	or := combined("Or", ps, func(item T) error {
 		var causes []any
 		var first error
 		for _, p := range ps {
@@ -57,6 +57,10 @@ func Or[T any](ps ...Predicate[T]) Predicate[T] {
 		}
 		return upgradekit.Refuse(upgradekit.Reason(first), "%w"+strings.Repeat(", and %w", len(causes)-1), causes...)
 	})
+	if len(ps) > 0 && !slices.ContainsFunc(ps, func(p Predicate[T]) bool { return !isIllFormed(p) }) {
+		return marked(or)
+	}
+	return or
 }
 
 // Not accepts what p refuses, and refuses the rest with [ErrNoMatch] and the

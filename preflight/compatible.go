@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/upgradekit/upgradekit/channel"
 	"github.com/upgradekit/upgradekit/internal/refuse"
@@ -98,7 +97,8 @@ func newMatrix(c Component) (matrix, error) {
 		return matrix{}, err
 	}
 
-	if len(c.Route.Rules) == 0 && slices.Contains(oneMinorOnEKS, c.Name) && strings.Contains(c.Installed.String(), "-eksbuild") {
+	byEKS := c.Installed.Vendor() == "eks" || slices.ContainsFunc(c.Releases, func(r Release) bool { return r.Version.Vendor() == "eks" })
+	if len(c.Route.Rules) == 0 && slices.Contains(oneMinorOnEKS, c.Name) && byEKS {
 		c.Route.Rules = []route.Rule{route.MaxMinors(1)}
 	}
 	m := matrix{Component: c, installed: &release{version: c.Installed}}

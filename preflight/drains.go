@@ -11,6 +11,8 @@ import (
 type Budget struct {
 	Namespace, Name                     string
 	Expected, Desired, Healthy, Allowed int
+	// SyncFailed says that the controller cannot count its pods, and so allows no eviction.
+	SyncFailed bool
 }
 
 // Drains [Warns] of a budget that can never allow an eviction, and of one that allows none now.
@@ -25,6 +27,8 @@ func Drains(budgets ...Budget) Check {
 		for _, b := range budgets {
 			var err error
 			switch {
+			case b.SyncFailed:
+				err = refuse.As("NoEvictionNow", ErrWarning, "it allows no eviction, as its pods cannot be counted; see its condition DisruptionAllowed")
 			case b.Expected == 0 && b.Healthy == 0 || b.Allowed > 0:
 				continue
 			case b.Expected > 0 && b.Desired >= b.Expected:

@@ -32,9 +32,10 @@ var nodeLimits = []struct {
 }
 
 func isAmazonLinux2OnEKS(n Node, versions []semverx.Version) bool {
-	// EKS offers minors without a patch.
-	onEKS := n.Kubelet.Vendor() == "eks" || slices.ContainsFunc(versions, func(v semverx.Version) bool { return v.Vendor() == "eks" || anyPatch(v) })
-	return onEKS && strings.HasPrefix(strings.ToLower(strings.TrimSpace(n.OSImage))+" ", "amazon linux 2 ")
+	// EKS names a cluster's version without a patch. Fargate chooses its own OS.
+	onEKS := n.Kubelet.Vendor() == "eks" || versions[0].Vendor() == "eks" || anyPatch(versions[0])
+	return onEKS && !strings.HasPrefix(n.Name, "fargate-") &&
+		strings.HasPrefix(strings.ToLower(strings.TrimSpace(n.OSImage))+" ", "amazon linux 2 ")
 }
 
 func usesDocker(n Node, _ []semverx.Version) bool {

@@ -25,7 +25,7 @@ type side struct {
 // against prints what gets worse from one catalog to the next, and returns errRefused
 // if anything does that is not accepted. Of q it takes the package and the channels, if they are set.
 func against(out io.Writer, before, after side, q predicates.Query, accepted []string) error {
-	whole := after.Catalog
+	wholeBefore, wholeAfter := before.Bundles(), after.Bundles()
 	if q.Package != "" {
 		before.Catalog, after.Catalog = only(before.Catalog, q.Package), only(after.Catalog, q.Package)
 	}
@@ -36,7 +36,8 @@ func against(out io.Writer, before, after side, q predicates.Query, accepted []s
 	if err != nil {
 		return err
 	}
-	old, current := before.Bundles(), after.Bundles()
+	comparedBefore, comparedAfter := without(before.Catalog, unreadIn(after.Catalog)), without(after.Catalog, unreadIn(after.Catalog))
+	old, current := comparedBefore.Bundles(), comparedAfter.Bundles()
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	var failing []string
 	for _, f := range slices.Concat(withNewLint(graph.Diff(old, current), old, current), unread) {
@@ -51,8 +52,8 @@ func against(out io.Writer, before, after side, q predicates.Query, accepted []s
 	}
 
 	// A new bundle that does not load strands nobody, but must not pass.
-	added := printProblems(w, before.Catalog, after.Catalog)
-	notes := printNotes(w, before.Catalog, after.Catalog, whole)
+	added := printProblems(w, comparedBefore, comparedAfter)
+	notes := printNotes(w, before.Catalog, after.Catalog, wholeBefore, wholeAfter)
 
 	switch {
 	case len(failing)+added > 0:
@@ -89,6 +90,12 @@ func only(c *fbc.Catalog, name string) *fbc.Catalog {
 	if p := c.Packages[name]; p != nil {
 		packages[name] = p
 	}
+	return &fbc.Catalog{Packages: packages, Problems: c.Problems}
+}
+
+func without(c *fbc.Catalog, names []string) *fbc.Catalog {
+	packages := maps.Clone(c.Packages)
+	maps.DeleteFunc(packages, func(name string, _ *fbc.Package) bool { return slices.Contains(names, name) })
 	return &fbc.Catalog{Packages: packages, Problems: c.Problems}
 }
 

@@ -168,7 +168,7 @@ func parseInstalled(s string, pkg *fbc.Package, policy predicates.UpgradePolicy)
 	case both && err != nil:
 		return nil, err
 	case both:
-		i.Name, i.Version = name, v
+		i = predicates.Installed{Name: name, Version: v, Package: pkg.Name}
 	case err != nil:
 		i.Name = name
 	default:

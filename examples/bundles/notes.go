@@ -2,6 +2,7 @@ package main
 
 import (
 	"crypto/sha256"
+	"fmt"
 	"io"
 	"io/fs"
 	"maps"
@@ -10,12 +11,13 @@ import (
 	"slices"
 
 	"github.com/upgradekit/upgradekit"
+	"github.com/upgradekit/upgradekit/predicates"
 	"github.com/upgradekit/upgradekit/predicates/fbc"
 	"github.com/upgradekit/upgradekit/predicates/graph"
 )
 
 // printNotes prints what a reviewer should know, though it may well be right, and returns how many.
-func printNotes(w io.Writer, before, after, whole *fbc.Catalog) (notes int) {
+func printNotes(w io.Writer, before, after *fbc.Catalog, wholeBefore, wholeAfter []*predicates.Bundle) (notes int) {
 	note := func(format, pkg, a, b string) {
 		printf(w, "Note: %s: "+format+"\n", pkg, a, b)
 		notes++
@@ -29,27 +31,38 @@ func printNotes(w io.Writer, before, after, whole *fbc.Catalog) (notes int) {
 		if old != nil && old.DefaultChannel != current.DefaultChannel {
 			note("the default channel changes from %q to %q", name, old.DefaultChannel, current.DefaultChannel)
 		}
-		known := missingFor(old, whole)
-		missing := missingFor(current, whole)
+		known := missingFor(old, wholeBefore)
+		missing := missingFor(current, wholeAfter)
 		for _, needed := range slices.Sorted(maps.Keys(missing)) {
 			if known[needed] == "" {
-				note("%s depends on package %q, which this catalog lacks", name, missing[needed], needed)
+				note("%s depends on %s", name, missing[needed], needed)
 			}
 		}
 	}
 	return notes
 }
 
-// missingFor returns the packages that p requires and c lacks, each with a bundle that does.
-func missingFor(p *fbc.Package, c *fbc.Catalog) map[string]string {
+// missingFor describes what p requires and no bundle gives, each with a bundle that requires it.
+func missingFor(p *fbc.Package, bundles []*predicates.Bundle) map[string]string {
 	if p == nil {
 		return nil
 	}
 	missing := map[string]string{}
 	for _, b := range p.Bundles {
 		for _, r := range b.Requires {
-			if _, found := c.Packages[r.Package]; r.Package != "" && !found {
-				missing[r.Package] = b.Name
+			isPackage := func(other *predicates.Bundle) bool { return other.Package == r.Package }
+			inRange := func(other *predicates.Bundle) bool { return isPackage(other) && r.Range.Contains(other.Version) }
+			provides := func(other *predicates.Bundle) bool { return slices.Contains(other.Provides, r.API) }
+			switch {
+			case r.Constraint != "":
+				missing[fmt.Sprintf("the constraint %.200s, which is not checked", r.Constraint)] = b.Name
+			case r.Package == "" && !slices.ContainsFunc(bundles, provides):
+				missing[fmt.Sprintf("the API %s/%s %s, which this catalog lacks", r.API.Group, r.API.Version, r.API.Kind)] = b.Name
+			case r.Package == "":
+			case !slices.ContainsFunc(bundles, isPackage):
+				missing[fmt.Sprintf("package %q, which this catalog lacks", r.Package)] = b.Name
+			case !slices.ContainsFunc(bundles, inRange):
+				missing[fmt.Sprintf("package %q in %q, which this catalog lacks", r.Package, r.Range)] = b.Name
 			}
 		}
 	}

@@ -182,6 +182,9 @@ func (g *given) readAPIs(o options) ([]preflight.API, error) {
 			used = append(used, apis...)
 		}
 	}
+	if len(o.manifests) > 0 && len(used) == 0 {
+		g.unchecked = append(g.unchecked, gap{"manifests", "-manifests with some object in it"})
+	}
 	for _, name := range o.metrics {
 		apis, err := readFile(name, o.sample, input.Requested)
 		if err != nil {
@@ -198,7 +201,7 @@ func (g *given) readAPIs(o options) ([]preflight.API, error) {
 // manifestFiles returns a file, or the YAML and JSON files in and below a folder. It leaves out
 // what is hidden, and kustomize's own files.
 func manifestFiles(place string) (names []string, _ error) {
-	if info, err := os.Stat(place); place == "-" || err != nil || !info.IsDir() {
+	if place == "-" || !isFolder(place) {
 		return []string{place}, nil // To open it gives the error.
 	}
 	err := fs.WalkDir(os.DirFS(place), ".", func(name string, entry fs.DirEntry, err error) error {
@@ -210,6 +213,8 @@ func manifestFiles(place string) (names []string, _ error) {
 		case entry.IsDir() && hidden:
 			return fs.SkipDir
 		case entry.IsDir() || hidden || strings.HasPrefix(base, "kustomization."):
+		case isFolder(filepath.Join(place, name)):
+			return fmt.Errorf("%s is a link to a folder; give the folders one by one", name)
 		case slices.Contains([]string{".yaml", ".yml", ".json"}, path.Ext(base)):
 			names = append(names, filepath.Join(place, name))
 		}
@@ -222,6 +227,11 @@ func manifestFiles(place string) (names []string, _ error) {
 		return nil, fmt.Errorf("-manifests %s: %w", place, err)
 	}
 	return names, nil
+}
+
+func isFolder(name string) bool {
+	info, err := os.Stat(name)
+	return err == nil && info.IsDir()
 }
 
 func (g *given) addBudgets(o options) error {

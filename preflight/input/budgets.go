@@ -2,6 +2,7 @@ package input
 
 import (
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/upgradekit/upgradekit/preflight"
@@ -38,6 +39,7 @@ func readBudget(o Object) (preflight.Budget, error) {
 		Status struct {
 			ExpectedPods, DesiredHealthy, CurrentHealthy int
 			DisruptionsAllowed                           *int
+			Conditions                                   []struct{ Reason string }
 		}
 	}
 	if err := o.Decode(&v); err != nil {
@@ -47,5 +49,9 @@ func readBudget(o Object) (preflight.Budget, error) {
 	if s.DisruptionsAllowed == nil {
 		return preflight.Budget{}, o.Errorf("budget %.253q has no status.disruptionsAllowed", o.Name)
 	}
-	return preflight.Budget{Namespace: o.Namespace, Name: o.Name, Expected: s.ExpectedPods, Desired: s.DesiredHealthy, Healthy: s.CurrentHealthy, Allowed: *s.DisruptionsAllowed}, nil
+	return preflight.Budget{
+		Namespace: o.Namespace, Name: o.Name,
+		Expected: s.ExpectedPods, Desired: s.DesiredHealthy, Healthy: s.CurrentHealthy, Allowed: *s.DisruptionsAllowed,
+		SyncFailed: slices.Contains(s.Conditions, struct{ Reason string }{"SyncFailed"}),
+	}, nil
 }

@@ -3,6 +3,8 @@ package input
 import (
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 
 	"github.com/upgradekit/upgradekit/internal/document"
 	"github.com/upgradekit/upgradekit/preflight"
@@ -29,7 +31,7 @@ func Cluster(version, nodes io.Reader) (c skew.Cluster, notes []string, err erro
 // Observed is all that the files of [Cluster] say.
 type Observed struct {
 	Cluster skew.Cluster
-	// Policy is OpenShift's for the output of oc version, and else that of [skew.PolicyFor].
+	// Policy is OpenShift's for the output of oc version or for its nodes, and else that of [skew.PolicyFor].
 	Policy skew.Policy
 	Nodes  []preflight.Node
 	Notes  []string
@@ -57,6 +59,10 @@ func Observe(version, nodes io.Reader) (o Observed, err error) {
 	}
 	o.Cluster = append(o.Cluster, list.members()...)
 	o.Nodes = list.nodes
+	// kubectl does not print openshiftVersion, but only OpenShift runs on this OS.
+	if slices.ContainsFunc(o.Nodes, func(n preflight.Node) bool { return strings.HasPrefix(n.OSImage, "Red Hat Enterprise Linux CoreOS") }) {
+		o.Policy = skew.OpenShift()
+	}
 	return o, nil
 }
 

@@ -1,6 +1,7 @@
 package input
 
 import (
+	"cmp"
 	"io"
 	"maps"
 	"slices"
@@ -35,6 +36,7 @@ func EKSAddons(r io.Reader) (map[string][]preflight.Release, error) {
 
 func readEKSAddons(r io.Reader) (map[string][]preflight.Release, error) {
 	addons := map[string]matrix{}
+	answer := map[string]matrix{} // the pages of one command
 	err := eachPage(r, func(n document.Node) (string, error) {
 		var page struct {
 			Addons    []document.Node
@@ -47,26 +49,21 @@ func readEKSAddons(r io.Reader) (map[string][]preflight.Release, error) {
 			return "", n.Errorf("no addons")
 		}
 		for _, item := range page.Addons {
-			if err := addEKSAddon(addons, item); err != nil {
+			if err := cmp.Or(addEKSAddon(addons, item), addEKSAddon(answer, item)); err != nil {
 				return "", err
 			}
 		}
-		return page.NextToken, nil
+		if page.NextToken != "" {
+			return page.NextToken, nil
+		}
+		defer clear(answer)
+		return "", checkUnfiltered(n, answer)
 	})
 	if err != nil {
 		return nil, err
 	}
 	if len(addons) == 0 {
 		return nil, fileErrorf(r, "the list of addons is empty")
-	}
-	var count int
-	var minors []semverx.Version
-	for _, m := range addons {
-		count += len(m)
-		minors = sortedSet(slices.Concat(append(slices.Collect(maps.Values(m)), minors)...))
-	}
-	if count > 1 && len(minors) == 1 {
-		return nil, fileErrorf(r, "every release supports only %s, so the list was filtered with --kubernetes-version", minors[0])
 	}
 	releases := map[string][]preflight.Release{}
 	for _, name := range slices.Sorted(maps.Keys(addons)) {
@@ -76,6 +73,19 @@ func readEKSAddons(r io.Reader) (map[string][]preflight.Release, error) {
 		}
 	}
 	return releases, nil
+}
+
+func checkUnfiltered(at document.Node, addons map[string]matrix) error {
+	var count int
+	var minors []semverx.Version
+	for _, m := range addons {
+		count += len(m)
+		minors = sortedSet(slices.Concat(append(slices.Collect(maps.Values(m)), minors)...))
+	}
+	if count > 1 && len(minors) == 1 {
+		return at.Errorf("every release supports only %s, so the list was filtered with --kubernetes-version", minors[0])
+	}
+	return nil
 }
 
 func addEKSAddon(addons map[string]matrix, n document.Node) error {

@@ -55,6 +55,10 @@ func TestObjectsInsideOthers(t *testing.T) {
 			`{apiVersion: template.openshift.io/v1, kind: Template, parameters: [{name: API, value: batch/v1beta1}], objects: [{apiVersion: "${API}", kind: CronJob}]}`,
 			"Template CronJob",
 		},
+		"a list in a template": {
+			`{apiVersion: v1, kind: Template, objects: [{apiVersion: v1, kind: List, items: [{apiVersion: batch/v1beta1, kind: CronJob}]}]}`,
+			"Template CronJob",
+		},
 		"last applied": {
 			`{apiVersion: batch/v1, kind: CronJob, metadata: {annotations: {kubectl.kubernetes.io/last-applied-configuration: '{"apiVersion":"batch/v1beta1","kind":"CronJob"}'}}}`,
 			"CronJob CronJob?",
@@ -92,4 +96,54 @@ status: {expectedPods: 3, desiredHealthy: 2, currentHealthy: 2, disruptionsAllow
 
 	_, err = input.Budgets(strings.NewReader("{kind: PodDisruptionBudget, spec: {}}"))
 	assert.ErrorContains(t, err, "no status.disruptionsAllowed")
+}
+
+func TestAReleaseThatOnlyFailedIsNoted(t *testing.T) {
+	failed := helmSecret(t, "failed", helmRelease("failed", "", ""))
+	_, notes, err := input.ManifestsAndNotes(strings.NewReader(failed))
+	require.NoError(t, err)
+	assert.Contains(t, strings.Join(notes, ""), `"/shop" has no deployed revision`)
+
+	deployed := strings.Replace(helmSecret(t, "deployed", helmRelease("deployed", "", "")), "shop.v2", "shop.v1", 1)
+	_, notes, err = input.ManifestsAndNotes(strings.NewReader(failed + deployed))
+	require.NoError(t, err)
+	assert.Empty(t, notes)
+}
+
+func TestWhatNodesSayOfTheirPlatform(t *testing.T) {
+	observe := func(server, name, os string) input.Observed {
+		o, err := input.Observe(strings.NewReader("serverVersion: {gitVersion: "+server+"}"), strings.NewReader(
+			fmt.Sprintf("{kind: Node, metadata: {name: %s}, status: {nodeInfo: {kubeletVersion: %s, osImage: %s}}}", name, server, os)))
+		require.NoError(t, err)
+		return o
+	}
+	assert.Equal(t, skew.OpenShift(), observe("v1.29.5", "a", "Red Hat Enterprise Linux CoreOS 416.94").Policy)
+
+	for _, tt := range []struct {
+		server, name string
+		blocks       int
+	}{{"v1.32.3-eks-473151a", "ip-10", 1}, {"v1.32.3-eks-473151a", "fargate-ip-10", 0}, {"v1.32.3", "ip-10", 0}} {
+		check := preflight.Nodes(observe(tt.server, tt.name, "Amazon Linux 2").Nodes...)
+		findings, err := check([]semverx.Version{semverx.MustParse(tt.server), semverx.MustParse("1.33")})
+		require.NoError(t, err)
+		assert.Len(t, findings, tt.blocks, tt)
+	}
+}
+
+func TestABudgetThatCannotCountItsPodsWarns(t *testing.T) {
+	budgets, err := input.Budgets(strings.NewReader("{kind: PodDisruptionBudget, status: {disruptionsAllowed: 0, conditions: [{reason: SyncFailed}]}}"))
+	require.NoError(t, err)
+	findings, err := preflight.Drains(budgets...)([]semverx.Version{semverx.MustParse("1.33")})
+	require.NoError(t, err)
+	require.Len(t, findings, 1)
+	assert.Equal(t, "NoEvictionNow", upgradekit.Reason(findings[0].Err))
+}
+
+func TestOneFilteredAnswerAmongOthersIsRefused(t *testing.T) {
+	const answer = `{addons: [{addonName: %s, addonVersions: [
+{addonVersion: 1.0.0, compatibilities: [{clusterVersion: "1.30"}]}, {addonVersion: 1.1.0, compatibilities: [{clusterVersion: %q}]}]}]}
+---
+`
+	_, err := input.EKSAddons(strings.NewReader(fmt.Sprintf(answer, "a", "1.31") + fmt.Sprintf(answer, "b", "1.30")))
+	assert.ErrorContains(t, err, "filtered with --kubernetes-version")
 }

@@ -4,6 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/upgradekit/upgradekit/internal/document"
@@ -34,28 +37,38 @@ func Manifests(r io.Reader) ([]preflight.API, error) {
 	return used, err
 }
 
-// ManifestsAndNotes is like [Manifests], and adds a note if there is no object, or if objects
-// came from an API server.
+// ManifestsAndNotes is like [Manifests], and adds a note if there is no object, if objects
+// came from an API server, or if a Helm release has only failed.
 func ManifestsAndNotes(r io.Reader) (used []preflight.API, notes []string, err error) {
 	u := uses{file: nameOf(r)}
 	served, isBlank := 0, false
+	statuses := map[string][]string{} // of each Helm release
 	for o, err := range Objects(r) {
 		if errors.Is(err, document.ErrEmpty) || err == nil && isPullReport(o) {
 			isBlank = true
 			continue
 		}
-		var isRelease bool
+		var status string
 		if err == nil {
 			err = addObject(&u, o)
 		}
 		if err == nil {
-			isRelease, err = addInner(&u, o)
+			status, err = addInner(&u, o)
 		}
 		if err != nil {
 			return nil, nil, wantOutputOf("helm get manifest, helm template or kustomize build, or other Kubernetes objects", err)
 		}
-		if o.Served && !isRelease {
+		if status != "" {
+			release := o.Namespace + "/" + revision.ReplaceAllString(o.Name, "")
+			statuses[release] = append(statuses[release], status)
+		} else if o.Served {
 			served++
+		}
+	}
+	for _, release := range slices.Sorted(maps.Keys(statuses)) {
+		// Helm upgrades such a release from its last failed revision.
+		if all := statuses[release]; slices.Contains(all, "failed") && !slices.Contains(all, "deployed") {
+			notes = append(notes, u.inFile(fmt.Sprintf("Helm release %.300q has no deployed revision, and is not checked; give helm get manifest's output", release)))
 		}
 	}
 	if isBlank && len(u.list) == 0 {
@@ -67,6 +80,9 @@ func ManifestsAndNotes(r io.Reader) (used []preflight.API, notes []string, err e
 	}
 	return u.list, notes, nil
 }
+
+// revision matches what Helm puts around a release's name in the name of a Secret.
+var revision = regexp.MustCompile(`^sh\.helm\.release\.v1\.|\.v\d+$`)
 
 // isPullReport recognizes the lines that Helm prints before a chart from a registry.
 func isPullReport(o Object) bool {
