@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/upgradekit/upgradekit/internal/refuse"
-	"github.com/upgradekit/upgradekit/internal/text"
 	"github.com/upgradekit/upgradekit/predicates/internal/chain"
 )
 
@@ -60,7 +59,7 @@ func newCatalogs(bundles []*Bundle, q Query) (catalogs, error) {
 			}
 		}
 		if c.names[b.Name] {
-			return nil, refuse.With(ErrAmbiguous, "catalog %s has two bundles named %s; give each catalog its own name", c.source, text.Escape(b.Name))
+			return nil, refuse.With(ErrAmbiguous, "catalog %s has two bundles named %s; give each catalog its own name", c.source, b.Name)
 		}
 		c.names[b.Name] = b.Name != ""
 		c.add(b.Name, b.Entries, q)

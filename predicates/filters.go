@@ -100,7 +100,7 @@ func SuccessorOf(i Installed, channels ...string) Predicate[*Bundle] {
 func NotDeprecated() Predicate[*Bundle] {
 	return func(b *Bundle) error {
 		if b.Deprecated != "" {
-			return refuse.As("Deprecated", ErrNoMatch, "it is deprecated: %s", text.Escape(b.Deprecated))
+			return refuse.As("Deprecated", ErrNoMatch, "it is deprecated: %s", b.Deprecated)
 		}
 		return nil
 	}

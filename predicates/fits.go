@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/upgradekit/upgradekit/internal/refuse"
-	"github.com/upgradekit/upgradekit/internal/text"
 )
 
 // FitsWith accepts a bundle if it could replace its package's bundle among the
@@ -120,12 +119,12 @@ func (c *cluster) checkMet(r Requirement, b *Bundle) error {
 func (c *cluster) checkDemands(b *Bundle) error {
 	for _, d := range c.demands[b.Package] {
 		if d.from.Package != b.Package && !d.isMetBy(b) {
-			return refuse.As("BreaksRequirement", ErrNoMatch, "the installed %s requires %s", text.Escape(d.from.Name), d.describe())
+			return refuse.As("BreaksRequirement", ErrNoMatch, "the installed %s requires %s", d.from.Name, d.describe())
 		}
 	}
 	for _, d := range c.constraints {
 		if d.from.Package != b.Package {
-			return refuse.As("UnevaluatedConstraint", ErrNoMatch, "the installed %s requires %s, which is not evaluated", text.Escape(d.from.Name), d.describe())
+			return refuse.As("UnevaluatedConstraint", ErrNoMatch, "the installed %s requires %s, which is not evaluated", d.from.Name, d.describe())
 		}
 	}
 	return nil

@@ -7,7 +7,6 @@ import (
 
 	"github.com/upgradekit/upgradekit"
 	"github.com/upgradekit/upgradekit/internal/refuse"
-	"github.com/upgradekit/upgradekit/internal/text"
 )
 
 // Predicate accepts with nil. Its error is the reason for refusing.
@@ -87,7 +86,7 @@ func Where[T any](ok func(T) bool, why string) Predicate[T] {
 	if ok == nil {
 		return malformed[T]("Where was given a nil function")
 	}
-	err := refuse.As(upgradekit.Reason(ErrNoMatch), ErrNoMatch, "%s", text.Escape(why))
+	err := refuse.As(upgradekit.Reason(ErrNoMatch), ErrNoMatch, "%s", why)
 	return func(item T) error {
 		if ok(item) {
 			return nil

@@ -221,9 +221,9 @@ func (r *resolver) explain(verdicts []verdict) error {
 		}
 		return refuse.With(ErrNoMatch, "no version of %q is in range %q; the versions are %s", r.Package, r.Range, text.List(slices.Compact(versions)))
 	case hurdleChannel, hurdleRequire:
-		return refuse.With(ErrNoMatch, "%s exists, but %w", text.Escape(b.Name), v.err)
+		return refuse.With(ErrNoMatch, "%s exists, but %w", b.Name, v.err)
 	}
-	return refuse.In(v.err, "%s exists, but it is refused", text.Escape(b.Name))
+	return refuse.In(v.err, "%s exists, but it is refused", b.Name)
 }
 
 // outranked says why b lost although it passed. tie is set if there is no winner.
@@ -232,11 +232,11 @@ func (r *resolver) outranked(b, winner *Bundle, tie error) error {
 	switch {
 	case b != c.winner:
 		_, why := c.prefer(c.winner, b, r.Installed)
-		return refuse.As("Outranked", ErrNoMatch, "%s %s", text.Escape(c.winner.Name), why)
+		return refuse.As("Outranked", ErrNoMatch, "%s %s", c.winner.Name, why)
 	case winner == nil:
 		return tie
 	case b.Deprecated != "" && winner.Deprecated == "":
-		return refuse.As("Outranked", ErrNoMatch, "%s of catalog %q is not deprecated", text.Escape(winner.Name), winner.Catalog)
+		return refuse.As("Outranked", ErrNoMatch, "%s of catalog %q is not deprecated", winner.Name, winner.Catalog)
 	}
 	return refuse.As("Outranked", ErrNoMatch, "catalog %q has a higher priority", winner.Catalog)
 }

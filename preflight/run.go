@@ -55,7 +55,7 @@ func (r Report) Err() error {
 	for _, f := range r.Findings {
 		isBroken := errors.Is(f.Err, ErrRemoved) || errors.Is(f.Err, ErrUnsupported) || errors.Is(f.Err, addons.ErrUnsupported)
 		if isBroken && f.Action == Refused && f.Kind != KindOperator {
-			return refuse.In(f.Err, "%s %s", text.Escape(f.Kind), text.Quote(f.Name, maxName))
+			return refuse.In(f.Err, "%s %s", f.Kind, text.Quote(f.Name, maxName))
 		}
 	}
 	return nil

@@ -86,13 +86,11 @@ func (a Amount) of(total int) int {
 func Budget(name string, maxUnavailable Amount, of Selector) Guard {
 	return newGuard(name, kindBudget, func(r *round, _ *part) tally {
 		taken := func(m *Member) bool { return !m.available() }
-		t := newTally[budgetTally](r)
 		selected := r.selected(of)
 		for i := range selected {
 			selected[i] = selected[i] || r.joins(i, of)
 		}
-		*t = budgetTally{slots: r.slots(maxUnavailable, selected, taken)}
-		return t
+		return &budgetTally{slots: r.slots(maxUnavailable, selected, taken)}
 	}, of)
 }
 

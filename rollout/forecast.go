@@ -104,7 +104,7 @@ func (r *round) deadlocked(decide func(*round)) []bool {
 		released[i] = m.Prepared && (released[i] || m.Outdated && m.State == StateUp)
 	}
 	if len(r.plan.Restart) > 0 || !slices.Contains(released, true) {
-		return r.flags()
+		return make([]bool, len(r.members))
 	}
 	for _, when := range [...]outlook{outlookRecovered, outlookOpen} {
 		if r.advances(decide, when, nil) || !r.advances(decide, when, released) {
@@ -121,7 +121,7 @@ func (r *round) deadlocked(decide func(*round)) []bool {
 	if !r.advances(decide, outlookOpen, nil) && !r.advances(decide, outlookOpen, r.selected(isPrepared)) {
 		return released
 	}
-	return r.flags()
+	return make([]bool, len(r.members))
 }
 
 // advances reports whether something would restart, or all would be done, at a

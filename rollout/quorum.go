@@ -7,18 +7,13 @@ package rollout
 // a value of its own, such as role=learner, or a stuck one holds the voters.
 func Quorum(name string, voters, lagging Selector) Guard {
 	return newGuard(name, kindCapacity, func(r *round, p *part) tally {
-		t := newTally[quorumTally](r)
-		*t = quorumTally{judged: r.flags(), live: r.flags()}
+		t := &quorumTally{votes: make([]vote, len(r.members))}
 		for i := range r.members {
-			m := &r.members[i]
-			labelled := voters(*m)
-			if !labelled && !r.joins(i, voters) {
-				continue
+			t.votes[i] = r.voteOf(i, voters, lagging)
+			if t.votes[i].exists {
+				t.count.voters++
 			}
-			t.count.voters++
-			t.judged[i] = !r.onlyAsIfUp(i) || !lagging(*m) // A vote that lags is not lost by a repair.
-			if m.available() && (labelled || !r.onlyAsIfUp(i)) && (r.catchesUp(i) || !lagging(*m)) {
-				t.live[i] = true
+			if t.votes[i].live {
 				t.count.live++
 			}
 		}
@@ -33,18 +28,39 @@ func Quorum(name string, voters, lagging Selector) Guard {
 	}, voters, lagging)
 }
 
+// vote is what a member adds to a quorum.
+type vote struct {
+	exists bool
+	live   bool
+	judged bool // its restart must leave a quorum
+}
+
+func (r *round) voteOf(i int, voters, lagging Selector) vote {
+	m := &r.members[i]
+	labelled := voters(*m)
+	if !labelled && !r.joins(i, voters) {
+		return vote{}
+	}
+	repaired := r.onlyAsIfUp(i)
+	return vote{
+		exists: true,
+		live:   m.available() && (labelled || !repaired) && (r.catchesUp(i) || !lagging(*m)),
+		judged: !repaired || !lagging(*m), // A vote that lags is not lost by a repair.
+	}
+}
+
 type quorumTally struct {
-	judged, live []bool
-	count        quorumCount
-	atRisk       *held[quorumCount] // shared, as it changes only with a pick
+	votes  []vote
+	count  quorumCount
+	atRisk *held[quorumCount] // shared, as it changes only with a pick
 }
 
 func (t *quorumTally) check(i int) error {
 	liveWithout := t.count.live
-	if t.live[i] {
+	if t.votes[i].live {
 		liveWithout--
 	}
-	if !t.judged[i] || liveWithout >= t.count.need {
+	if !t.votes[i].judged || liveWithout >= t.count.need {
 		return nil
 	}
 	if t.atRisk == nil || t.atRisk.why != t.count {
@@ -54,7 +70,7 @@ func (t *quorumTally) check(i int) error {
 }
 
 func (t *quorumTally) pick(i int) {
-	if t.live[i] {
+	if t.votes[i].live {
 		t.count.live--
 	}
 }

@@ -33,13 +33,7 @@ type round struct {
 	labels  map[string]*setLabels
 	failing failing
 
-	// A plan is made on every reconcile, and millions of times in a check, so
-	// small lists are cut from larger ones.
-	spareHolds []Hold
-	spareFlags []bool
-	spareTally tally
-	flagRoom   [64]bool
-	ruleRoom   [4]rule
+	spareHolds []Hold // see roomForHolds
 }
 
 // failing is the updated members that are Down.
@@ -66,7 +60,6 @@ func newRound(p *Policy, members []Member) *round {
 			r.outdated++
 		}
 	}
-	r.spareFlags = r.flagRoom[:]
 	return r
 }
 
@@ -160,8 +153,7 @@ func (r *round) preparedFirst(yield func(int) bool) {
 
 // start sets up the enabled parts that apply.
 func (r *round) start() {
-	before := r.rules // A forecast starts the same parts again.
-	r.rules = r.ruleRoom[:0]
+	r.rules = make([]rule, 0, len(r.policy.Guards))
 	for i := range r.policy.Guards {
 		g := &r.policy.Guards[i]
 		r.guard = g.name
@@ -170,21 +162,9 @@ func (r *round) start() {
 			if !r.rolling && p.kind != kindGate || !r.policy.runs(g, p) {
 				continue
 			}
-			if before != nil {
-				r.spareTally = before[len(r.rules)].tally
-			}
 			r.rules = append(r.rules, rule{int32(i), p.always, p.kind == kindCapacity || p.kind == kindBudget, p.start(r, p)})
 		}
 	}
-}
-
-// newTally returns room for the tally that is being started, to be overwritten.
-func newTally[T any](r *round) *T {
-	t, ok := any(r.spareTally).(*T)
-	if ok {
-		return t
-	}
-	return new(T)
 }
 
 // ask returns a hold for each guard that refuses a member.
@@ -271,19 +251,8 @@ func (r *round) keep(holds []Hold) []Hold {
 	return slices.Clip(holds)
 }
 
-// flags returns a false for each member.
-func (r *round) flags() []bool {
-	n := len(r.members)
-	if len(r.spareFlags) < n {
-		r.spareFlags = make([]bool, max(n, 64))
-	}
-	list := r.spareFlags[:n:n]
-	r.spareFlags = r.spareFlags[n:]
-	return list
-}
-
 func (r *round) selected(s Selector) []bool {
-	list := r.flags()
+	list := make([]bool, len(r.members))
 	for i := range r.members {
 		list[i] = s(r.members[i])
 	}

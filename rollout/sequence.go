@@ -21,9 +21,7 @@ type turn struct {
 }
 
 func (r *round) after(earlier, later Selector) *afterTally {
-	t := newTally[afterTally](r)
-	*t = afterTally{members: r.members, earlier: earlier, later: later}
-	return t
+	return &afterTally{members: r.members, earlier: earlier, later: later}
 }
 
 func (t *afterTally) check(i int) error {
@@ -67,7 +65,7 @@ func (*afterTally) pick(int) {}
 // member on the old revision until all of first are done.
 func KeepLast(name string, first, then Selector) Guard {
 	return newGuard(name, kindRolling, func(r *round, _ *part) tally {
-		t := &keepLastTally{after: r.after(first, then), kept: r.flags()}
+		t := &keepLastTally{after: r.after(first, then), kept: make([]bool, len(r.members))}
 		for i, m := range r.members {
 			t.kept[i] = m.Outdated && m.State != StateGone && !m.Prepared && then(m)
 			if t.kept[i] {

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/upgradekit/upgradekit/internal/refuse"
-	"github.com/upgradekit/upgradekit/internal/text"
 	"github.com/upgradekit/upgradekit/semverx"
 )
 
@@ -156,7 +155,7 @@ func Block(from, to semverx.Range, why string) Rule {
 	if why == "" {
 		why = fmt.Sprintf("no hop may go from %q to %q", from, to)
 	}
-	blocked := refuse.With(ErrBlocked, "%s", text.Escape(why))
+	blocked := refuse.With(ErrBlocked, "%s", why)
 	return newRule(func(start, end semverx.Version) error {
 		if matches(to, end) && matches(from, start) {
 			return blocked

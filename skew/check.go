@@ -28,7 +28,7 @@ func (p Policy) CheckNode(node, controlPlane semverx.Version) error {
 // [ErrMalformed]. A control-plane component moves one minor at a time; the
 // others may skip. A rebuild of the same release, such as one -eks-<hash> to
 // another, is allowed, and a provider's rollback is a downgrade. Skew against the
-// rest of the cluster is left to [Policy.CheckNode] and [Policy.Verify].
+// rest of the cluster is left to [Policy.CheckNode] and [Policy.VerifyPlan].
 func (p Policy) CheckUpgrade(c Component, from, to semverx.Version) error {
 	if err := p.validate(); err != nil {
 		return err

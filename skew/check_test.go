@@ -72,7 +72,7 @@ func TestMalformedCluster(t *testing.T) {
 			c := cluster(tt.cluster)
 			_, checkErr := tt.policy.Check(c)
 			_, planErr := tt.policy.Plan(c, v("1.31.0"), offer("1.31.0"))
-			for _, err := range []error{checkErr, planErr, tt.policy.Verify(c, nil)} {
+			for _, err := range []error{checkErr, planErr, tt.policy.Replay(c, nil)} {
 				assert.ErrorIs(t, err, skew.ErrMalformed)
 				assert.ErrorContains(t, err, tt.want)
 			}

@@ -46,13 +46,17 @@ func ExamplePolicy_Check() {
 	// too old: kubelet "gpu" at v1.27.9 is 4 minors behind kube-apiserver v1.31.2; policy upstream allows 3
 }
 
-func ExamplePolicy_Verify() {
+func ExamplePolicy_VerifyPlan() {
 	from, to := semverx.MustParse("1.30.4"), semverx.MustParse("1.31.1")
 	cluster := skew.Cluster{
 		{Name: "cp", Component: skew.APIServer, Version: from},
 		{Name: "web", Component: skew.Kubelet, Version: from},
 	}
-	fmt.Println(skew.Upstream().Verify(cluster, []skew.Step{
+	offer, err := skew.ParseOffer("1.31.1")
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(skew.Upstream().VerifyPlan(cluster, to, offer, []skew.Step{
 		{Name: "web", Component: skew.Kubelet, From: from, To: to},
 		{Name: "cp", Component: skew.APIServer, From: from, To: to},
 	}))

@@ -89,7 +89,7 @@ func (c ServerConfig) Offer(channel string) (Offer, error) {
 	for i, ch := range c.Channels {
 		if strings.EqualFold(ch.Channel, channel) {
 			if found != nil {
-				return Offer{}, refuse.With(ErrMalformed, "the server config lists channel %s twice", text.Escape(ch.Channel))
+				return Offer{}, refuse.With(ErrMalformed, "the server config lists channel %s twice", ch.Channel)
 			}
 			found = &c.Channels[i]
 		}

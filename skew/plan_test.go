@@ -75,7 +75,7 @@ func TestPlan(t *testing.T) {
 			got, err := tt.policy.Plan(c, v(tt.target), o)
 			require.NoError(t, err)
 			assert.Equal(t, tt.want, brief(got))
-			assert.NoError(t, tt.policy.Verify(c, got))
+			assert.NoError(t, tt.policy.Replay(c, got))
 			assert.Equal(t, cluster(tt.cluster), c)
 			assert.Equal(t, offer(tt.offer), o)
 		})
@@ -142,7 +142,7 @@ func TestVerify(t *testing.T) {
 	}
 	for _, tt := range tests {
 		t.Run(tt.cluster+" "+tt.steps, func(t *testing.T) {
-			err := skew.Upstream().Verify(cluster(tt.cluster), steps(tt.steps))
+			err := skew.Upstream().Replay(cluster(tt.cluster), steps(tt.steps))
 			require.ErrorIs(t, err, tt.want)
 			if tt.want != nil {
 				assert.ErrorContains(t, err, tt.cause)
@@ -150,8 +150,8 @@ func TestVerify(t *testing.T) {
 		})
 	}
 	pair := cluster("cp=1.31.0 a=1.26.0 a:kube-proxy=1.26.0")
-	assert.ErrorIs(t, skew.Upstream().WithNodeLag(5).Verify(pair, steps("a=1.26.0>1.31.0 a:kube-proxy=1.26.0>1.31.0")), skew.ErrTooOld)
-	assert.ErrorIs(t, skew.Upstream().WithNodeLag(5).Verify(pair, steps("a:kube-proxy=1.26.0>1.31.0 a=1.26.0>1.31.0")), skew.ErrTooNew)
+	assert.ErrorIs(t, skew.Upstream().WithNodeLag(5).Replay(pair, steps("a=1.26.0>1.31.0 a:kube-proxy=1.26.0>1.31.0")), skew.ErrTooOld)
+	assert.ErrorIs(t, skew.Upstream().WithNodeLag(5).Replay(pair, steps("a:kube-proxy=1.26.0>1.31.0 a=1.26.0>1.31.0")), skew.ErrTooNew)
 }
 
 func TestStepsKeepTheirMeaningInJSON(t *testing.T) {

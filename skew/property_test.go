@@ -362,7 +362,7 @@ func FuzzPlan(f *testing.F) {
 			{Name: "a", Component: skew.Kubelet, Version: x[1]},
 		}
 		if plan, err := skew.Upstream().Plan(c, x[3], skew.Offer{ControlPlane: x[4:], Nodes: x[4:]}); err == nil {
-			require.NoError(t, skew.Upstream().Verify(c, plan))
+			require.NoError(t, skew.Upstream().Replay(c, plan))
 		}
 	})
 }

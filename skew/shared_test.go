@@ -81,7 +81,7 @@ func runCase(t *testing.T, tc sharedCase) error {
 			return policy.CheckUpgrade(skew.APIServer, in.From, in.To)
 		}
 		c = append(c, skew.Member{Name: "a", Component: skew.Kubelet, Version: in.From, MaxStep: in.MaxStep})
-		return policy.Verify(c, []skew.Step{{Name: "a", Component: skew.Kubelet, From: in.From, To: in.To}})
+		return policy.Replay(c, []skew.Step{{Name: "a", Component: skew.Kubelet, From: in.From, To: in.To}})
 	case "plan":
 		for name, version := range in.Pools {
 			c = append(c, skew.Member{Name: name, Component: skew.Kubelet, Version: version})
@@ -128,7 +128,7 @@ func TestAcrossRealReleases(t *testing.T) {
 		c := cluster("cp=" + start.String() + " a=" + start.String())
 		plan, err := policy.Plan(c, v("1.36"), o)
 		require.NoError(t, err)
-		assert.NoError(t, policy.Verify(c, plan))
+		assert.NoError(t, policy.Replay(c, plan))
 		assert.Equal(t, 14, strings.Count(brief(plan), "cp>"))
 	}
 }

@@ -8,29 +8,19 @@ import (
 	"github.com/upgradekit/upgradekit/semverx"
 )
 
-// Verify replays steps, from [Policy.Plan] or from anywhere else, on c. It
+// VerifyPlan replays steps, from [Policy.Plan] or from anywhere else, on c. It
 // returns the first of these rules that is broken, and names the step:
 //
 //   - A step names a member of c, and its From is that member's lowest version,
 //     or a partial version that it is within.
-//   - A step passes [Policy.CheckUpgrade] and keeps to the member's MaxStep.
+//   - A step is offered ([ErrNotOffered]). It is a hop of the offer, or passes
+//     [Policy.CheckUpgrade] and keeps to the member's MaxStep.
 //   - No step puts a member out of skew, or leaves one that is already too old
 //     further behind.
-//   - The last state has no violation.
+//   - The last state has no violation, and is at the target ([ErrIncomplete]).
 //
 // A step moves every version of its member to To. kubectl is ignored, as a
 // member and in a step.
-func (p Policy) Verify(c Cluster, steps []Step) error {
-	s, err := newState(p, c, order)
-	if err != nil {
-		return err
-	}
-	return s.replayAll(steps, s.replay)
-}
-
-// VerifyPlan is like [Policy.Verify], but allows the offer's hops. It also checks
-// that each step is offered ([ErrNotOffered]) and that the plan ends at the
-// target ([ErrIncomplete]).
 func (p Policy) VerifyPlan(c Cluster, target semverx.Version, o Offer, steps []Step) error {
 	pl, err := newPlanner(p, c, target, o)
 	if err != nil {

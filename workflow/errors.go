@@ -6,7 +6,6 @@ import (
 
 	"github.com/upgradekit/upgradekit"
 	"github.com/upgradekit/upgradekit/internal/refuse"
-	"github.com/upgradekit/upgradekit/internal/text"
 	"github.com/upgradekit/upgradekit/internal/waiting"
 )
 
@@ -39,6 +38,6 @@ func Manual(advice string) error { return refuse.With(ErrManual, "%s", advice) }
 // caught turns a panic into an error. It must be deferred.
 func caught(err *error) {
 	if value := recover(); value != nil {
-		*err = refuse.With(ErrPanicked, "%s", text.Escape(fmt.Sprint(value)))
+		*err = refuse.With(ErrPanicked, "%s", fmt.Sprint(value))
 	}
 }

@@ -265,3 +265,13 @@ func BenchmarkPlan(b *testing.B) {
 		})
 	}
 }
+
+func TestAKopsAddonOfAnotherNamespaceNeverLooksUninstalled(t *testing.T) {
+	f := addons.File{Entries: []addons.Addon{{Name: "dns", Namespace: "infra", Version: "1.0.0"}}}
+	plan := func(namespace string, annotations map[string]string) error {
+		return addons.Planner{Prefix: channel.Kops, Namespace: namespace}.Plan(f, v("1.30.0"), annotations)[0].Err
+	}
+	assert.ErrorIs(t, plan("", nil), addons.ErrOtherNamespace)
+	assert.NoError(t, plan("infra", nil))
+	assert.NoError(t, plan("", map[string]string{"addons.k8s.io/dns": `{"version":"0.9.0"}`}))
+}

@@ -24,9 +24,9 @@ type Planner struct {
 	// SystemGeneration is the tool's; see [channel.Record]. With 0, the
 	// installed generation is kept and never compared.
 	SystemGeneration int
-	// Namespace, if set, is the namespace that the annotations are from. kops
-	// records an addon on the addon's own namespace, so an entry for another
-	// one is then [ErrOtherNamespace], where it would otherwise look uninstalled.
+	// Namespace is the one that the annotations are from. kops records an addon on
+	// the addon's own namespace, so an entry for another one is [ErrOtherNamespace].
+	// If it is unset, so is a kops addon outside kube-system that has no record here.
 	Namespace string
 }
 
@@ -86,6 +86,9 @@ func (p Planner) decide(a Addon, annotations map[string]string) (channel.Decisio
 	installed, err := p.Prefix.Get(annotations, a.Name)
 	if err != nil {
 		return channel.Decision{}, err
+	}
+	if p.Namespace == "" && p.Prefix == channel.Kops && installed == nil && a.Namespace != "kube-system" {
+		return channel.Decision{}, refuse.With(ErrOtherNamespace, "%s may be recorded on %q; set Planner.Namespace to where the records are from", a.Name, a.Namespace)
 	}
 	return p.Policy.Decide(installed, channel.Record{
 		Version: a.Version, Channel: p.Channel, ID: a.ID, ManifestHash: a.ManifestHash, SystemGeneration: p.SystemGeneration,

@@ -31,6 +31,9 @@ func Quote(s string, limit int) string {
 // Escape returns s with each character that a terminal would not just show, such as
 // a newline or an escape, spelled as in Go. Ordinary text is unchanged.
 func Escape(s string) string {
+	if !strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return s
+	}
 	var b strings.Builder
 	for len(s) > 0 {
 		r, size := utf8.DecodeRuneInString(s)

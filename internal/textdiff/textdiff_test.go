@@ -38,9 +38,9 @@ func TestLines(t *testing.T) {
 	for _, tt := range []struct{ before, after, want string }{
 		{"", "", ""},
 		{"a\nb", "a\nb", ""},
-		{"", "a\n", "@@ -0,0 +1,1 @@\n+a\n"},
-		{"a\n", "a\na\n", "@@ -1,1 +1,2 @@\n a\n+a\n"},
-		{"a\n", "a", "@@ -1,1 +1,1 @@\n-a\n+a\n\\ No newline at end of file\n"},
+		{"", "a\n", "@@ -0,0 +1 @@\n+a\n"},
+		{"a\n", "a\na\n", "@@ -1 +1,2 @@\n+a\n a\n"},
+		{"a\n", "a", "@@ -1 +1 @@\n-a\n+a\n\\ No newline at end of file\n"},
 		{lines("abcdefghijklmn"), lines("abcdfghijklmnX"), "@@ -2,7 +2,6 @@\n b\n c\n d\n-e\n f\n g\n h\n@@ -12,3 +11,4 @@\n l\n m\n n\n+X\n"},
 	} {
 		assert.Equal(t, tt.want, textdiff.Lines(tt.before, tt.after))

@@ -91,9 +91,9 @@ func TestChecks(t *testing.T) {
 		}},
 		"effect that adds each time": {
 			change: func(o *operator) { o.steps[2].Up = do(func(*Cache) { o.log("job") }) },
-			crash:  []string{`object "small": CrashBefore at write 2 of 2`, `ran again: ["qualify-image" "create-service"]`, "world:\n", "\n job\n+job"},
+			crash:  []string{`object "small": CrashBefore at write 2 of 2`, `ran again: ["qualify-image" "create-service"]`, "world:\n", "\n+job\n job"},
 			idempotent: []string{`object "small"`, `step "create-service" makes a difference (+) when run again on the checkpointed object`,
-				"\n job\n+job"},
+				"\n+job\n job"},
 		},
 		"effect that forgets its result": {
 			change: func(o *operator) {

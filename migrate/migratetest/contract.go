@@ -106,7 +106,7 @@ func sameView(want, got, rule string) error {
 	if want == got {
 		return nil
 	}
-	return refuse.With(ErrViolation, "%s; want (-), got (+)\n%s", rule, strings.TrimSuffix(textDiff(want, got), "\n"))
+	return refuse.Lines(ErrViolation, "%s; want (-), got (+)\n%s", rule, strings.TrimSuffix(textDiff(want, got), "\n"))
 }
 
 // commit makes a write that must succeed, and returns the stored object.

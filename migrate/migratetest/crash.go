@@ -49,7 +49,7 @@ func (s Suite[T]) survives(ref *trial[T], n int, f Fault) error {
 	}
 	err = t.failure
 	if diff := t.diff(ref.end, t.end); err == nil && diff != "" {
-		err = refuse.With(ErrViolation, "it ends differently without the fault (-) and with it (+)%s%s", repeats(ref.ran, t.ran), diff)
+		err = refuse.Lines(ErrViolation, "it ends differently without the fault (-) and with it (+)%s%s", repeats(ref.ran, t.ran), diff)
 	}
 	if err != nil {
 		return s.blame(t, refuse.In(err, "%s", fault))

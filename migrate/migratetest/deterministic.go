@@ -139,7 +139,7 @@ func sameEnd[T any](a, b *trial[T]) error {
 	if diff == "" {
 		diff = min(a.diff(a.end, b.end), a.diff(b.end, a.end))
 	}
-	return refuse.With(ErrViolation, "%s is not deterministic: two %s (- and +) end differently; "+
+	return refuse.Lines(ErrViolation, "%s is not deterministic: two %s (- and +) end differently; "+
 		"steps must not depend on map order, a clock or chance, and Setup must make a new world each time%s", culprit, a.scenario.name, diff)
 }
 

@@ -88,9 +88,9 @@ func ExampleSuite_CrashEverywhere() {
 	// Output:
 	// object "old": CrashBefore at write 2 of 2: check failed: it ends differently without the fault (-) and with it (+); steps that ran again: ["create-service"]
 	// world:
-	// @@ -1,1 +1,2 @@
-	//  old
+	// @@ -1 +1,2 @@
 	// +old
+	//  old
 }
 
 func ExampleSuite_Deterministic() {

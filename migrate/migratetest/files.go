@@ -45,7 +45,7 @@ var goldenName = regexp.MustCompile(`(?i)^([^.].*)\.(before|after)\.(?:ya?ml|jso
 func listFiles(dir string) (before, after map[string]string, err error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
-		return nil, nil, refuse.With(ErrInvalid, "%w", text.Escaped(err))
+		return nil, nil, refuse.With(ErrInvalid, "%w", err)
 	}
 	before, after = map[string]string{}, map[string]string{}
 	for _, e := range entries {
@@ -58,12 +58,12 @@ func listFiles(dir string) (before, after map[string]string, err error) {
 			paths = before
 		}
 		if paths[name] != "" {
-			return nil, nil, refuse.With(ErrInvalid, "both %s and %s exist; keep one", text.Escape(paths[name]), text.Escape(path))
+			return nil, nil, refuse.With(ErrInvalid, "both %s and %s exist; keep one", paths[name], path)
 		}
 		paths[name] = path
 	}
 	if len(before) == 0 {
-		return nil, nil, refuse.With(ErrInvalid, "%s has no file named NAME.before.yaml or NAME.before.json", text.Escape(dir))
+		return nil, nil, refuse.With(ErrInvalid, "%s has no file named NAME.before.yaml or NAME.before.json", dir)
 	}
 	return before, after, nil
 }

@@ -65,7 +65,7 @@ func (s Suite[T]) Frozen(file string) error {
 	case s.Update:
 		return writeFile(file, next.String())
 	}
-	return refuse.With(ErrStale, "%s lacks what has shipped (+); to extend it, %s\n%s",
+	return refuse.Lines(ErrStale, "%s lacks what has shipped (+); to extend it, %s\n%s",
 		name, howToUpdate, strings.TrimSuffix(textdiff.Lines(old.String(), next.String()), "\n"))
 }
 

@@ -46,7 +46,7 @@ func (s Suite[T]) Golden(dir string) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(after)) {
 		if before[name] == "" {
-			errs = append(errs, refuse.With(ErrInvalid, "%s has no %s.before.yaml; add that, or delete it", text.Escape(after[name]), text.Escape(name)))
+			errs = append(errs, refuse.With(ErrInvalid, "%s has no %s.before.yaml; add that, or delete it", after[name], name))
 		}
 	}
 	return errors.Join(errs...)
@@ -66,14 +66,14 @@ func (s Suite[T]) golden(before, after, usual string) error {
 		return err
 	}
 	if t.failure != nil {
-		return refuse.In(s.blame(t, t.failure), "%s", text.Escape(before))
+		return refuse.In(s.blame(t, t.failure), "%s", before)
 	}
 	got, err := reread(text.Escape(before), t.end.obj)
 	if err != nil {
 		return err
 	}
 
-	mismatch := refuse.With(ErrStale, "%s is missing; to write it, %s", text.Escape(usual), howToUpdate)
+	mismatch := refuse.With(ErrStale, "%s is missing; to write it, %s", usual, howToUpdate)
 	if after != "" {
 		mismatch = s.matchGolden(after, got)
 	}
@@ -81,7 +81,7 @@ func (s Suite[T]) golden(before, after, usual string) error {
 		return nil
 	}
 	if err := s.ruleOutChance(t); err != nil {
-		return refuse.In(err, "%s", text.Escape(before))
+		return refuse.In(err, "%s", before)
 	}
 	if s.Update {
 		return writeGolden(cmp.Or(after, usual), got)
@@ -115,7 +115,7 @@ func (s Suite[T]) matchGolden(after string, got T) error {
 		return fmt.Errorf("%s: %w", text.Escape(after), err)
 	}
 	if a != b {
-		return refuse.With(ErrStale, "%s (-) differs from the migrated object (+); if the object is right, %s\n%s",
+		return refuse.Lines(ErrStale, "%s (-) differs from the migrated object (+); if the object is right, %s\n%s",
 			text.Escape(after), howToUpdate, strings.TrimSuffix(textDiff(a, b), "\n"))
 	}
 	return nil

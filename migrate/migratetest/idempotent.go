@@ -98,7 +98,7 @@ func (d *doubler[T]) again(ctx context.Context, step migrate.Step[T], input, out
 	if err != nil {
 		d.violation = refuse.With(ErrViolation, "step %q fails when run again %s: %w", step.ID, where, err)
 	} else if diff := d.diff(want, state[T]{obj: d.cfg.Clone(obj), world: d.world()}); diff != "" {
-		d.violation = refuse.With(ErrViolation, "step %q makes a difference (+) when run again %s%s", step.ID, where, diff)
+		d.violation = refuse.Lines(ErrViolation, "step %q makes a difference (+) when run again %s%s", step.ID, where, diff)
 	} else {
 		return nil
 	}

@@ -68,7 +68,7 @@ func (s Suite[T]) fromView(ref *trial[T]) error {
 		return err
 	}
 	if diff := t.diff(ref.end, t.end); diff != "" {
-		return s.blame(t, refuse.With(ErrViolation, "migrating it (-) and migrating its view (+) end in different views%s", diff))
+		return s.blame(t, refuse.Lines(ErrViolation, "migrating it (-) and migrating its view (+) end in different views%s", diff))
 	}
 	return nil
 }
@@ -170,7 +170,7 @@ func arrived[T any](ref, t *trial[T]) error {
 		return nil
 	}
 	if diff := t.diff(ref.end, t.end); diff != "" {
-		return refuse.With(ErrViolation, "one jump (-) and this path (+) end differently%s", diff)
+		return refuse.Lines(ErrViolation, "one jump (-) and this path (+) end differently%s", diff)
 	}
 	return nil
 }

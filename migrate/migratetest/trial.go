@@ -157,7 +157,7 @@ func (t *trial[T]) run(release string) error {
 			return refuse.With(ErrViolation, "migrating to %s: %w", release, err)
 		}
 	}
-	return refuse.With(ErrViolation, "migrating to %s: still waiting after %d runs: %s", release, maxRuns, text.Escape(result.Why))
+	return refuse.With(ErrViolation, "migrating to %s: still waiting after %d runs: %s", release, maxRuns, result.Why)
 }
 
 // state is an object and its world at one moment.

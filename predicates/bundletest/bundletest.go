@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/upgradekit/upgradekit/internal/refuse"
-	"github.com/upgradekit/upgradekit/internal/text"
 	"github.com/upgradekit/upgradekit/predicates"
 	"github.com/upgradekit/upgradekit/semverx"
 )
@@ -62,7 +61,7 @@ func (b Builder) Chain(channel string, versions ...string) Builder {
 				d.bundles, d.byName[name] = append(d.bundles, bundle), bundle
 			}
 			if b.entryOf(bundle) != nil {
-				return refuse.With(predicates.ErrMalformed, "channel %q already lists %s", channel, text.Escape(name))
+				return refuse.With(predicates.ErrMalformed, "channel %q already lists %s", channel, name)
 			}
 			bundle.Entries = append(bundle.Entries, predicates.Entry{Channel: channel, Replaces: previous})
 			previous = name
@@ -135,7 +134,7 @@ func (b Builder) Edit(version string, change func(*predicates.Bundle)) Builder {
 	return b.with(func(d *draft) error {
 		bundle := d.byName[Name(b.pkg, version)]
 		if bundle == nil {
-			return refuse.With(predicates.ErrMalformed, "package %q has no version %s", b.pkg, text.Escape(version))
+			return refuse.With(predicates.ErrMalformed, "package %q has no version %s", b.pkg, version)
 		}
 		if change == nil {
 			return refuse.With(predicates.ErrMalformed, "Edit was given a nil function")
@@ -195,6 +194,6 @@ func (b Builder) edge(version string, change func(*predicates.Entry) error) Buil
 		if bundle := d.byName[Name(b.pkg, version)]; bundle != nil && b.entryOf(bundle) != nil {
 			return change(b.entryOf(bundle))
 		}
-		return refuse.With(predicates.ErrMalformed, "channel %q has no version %s", b.channel, text.Escape(version))
+		return refuse.With(predicates.ErrMalformed, "channel %q has no version %s", b.channel, version)
 	})
 }

@@ -141,7 +141,7 @@ func newJudge(c *channel) judge {
 	if faults := c.faults(); len(faults) > 0 {
 		return judge{channel: c, headless: "the channel is broken: " + faults[0].Err.Error()}
 	}
-	return judge{channel: c, headless: text.Escape(c.chain.Heads()[0]) + " could not be loaded"}
+	return judge{channel: c, headless: c.chain.Heads()[0] + " could not be loaded"}
 }
 
 // stranded returns an error if b does not get to the head under one of the OLMs asked about.
@@ -162,7 +162,7 @@ func (j judge) stranded(b *predicates.Bundle, askV0, askV1 bool) error {
 	case j.head != nil && whyV0 == "" && whyV1 == "":
 		return nil
 	case j.find(from) < 0 && predicates.Compare(b, highest) > 0:
-		return refuse.As(ReasonAboveHead, ErrNoPath, "it has left the channel, and is higher than %s, the highest that remains", text.Escape(highest.Name))
+		return refuse.As(ReasonAboveHead, ErrNoPath, "it has left the channel, and is higher than %s, the highest that remains", highest.Name)
 	case j.head == nil:
 		return refuse.As(ReasonStranded, ErrNoPath, "it no longer gets to a head, as %s", j.headless)
 	}
@@ -170,7 +170,7 @@ func (j judge) stranded(b *predicates.Bundle, askV0, askV1 bool) error {
 	if whyV0 == whyV1 {
 		why = "under OLM v0 or v1, " + whyV0
 	}
-	return refuse.As(ReasonStranded, ErrNoPath, "it no longer gets to the head %s %s", text.Escape(j.head.Name), why)
+	return refuse.As(ReasonStranded, ErrNoPath, "it no longer gets to the head %s %s", j.head.Name, why)
 }
 
 // stuck returns a function that says why a bundle does not get to the head, or "" if it does.

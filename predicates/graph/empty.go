@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/upgradekit/upgradekit/internal/refuse"
 	"github.com/upgradekit/upgradekit/predicates"
@@ -55,4 +56,25 @@ func justAbove(v semverx.Version) semverx.Version {
 
 func firstPrerelease(major, minor, patch uint64) semverx.Version {
 	return semverx.MustParse(semverx.New(major, minor, patch).String() + "-0")
+}
+
+// boundsOf returns the versions that r names, and where its wildcards may end. It
+// fails for a range in another dialect than blang.
+func boundsOf(r semverx.Range) (bounds []semverx.Version, ok bool) {
+	asBlang, err := semverx.ParseBlangRange(r.String())
+	if err != nil || !asBlang.Equal(r) {
+		return nil, false
+	}
+	separates := func(c rune) bool { return unicode.IsSpace(c) || strings.ContainsRune("<>=!|", c) }
+	for _, word := range strings.FieldsFunc(r.String(), separates) {
+		v, err := semverx.Parse(strings.ReplaceAll(word, ".x", ".0"))
+		if err != nil {
+			return nil, false
+		}
+		bounds = append(bounds, v)
+		if strings.Contains(word, ".x") {
+			bounds = append(bounds, semverx.New(v.Major(), v.Minor()+1, 0), semverx.New(v.Major()+1, 0, 0))
+		}
+	}
+	return bounds, true
 }

@@ -2,7 +2,6 @@ package graph
 
 import (
 	"github.com/upgradekit/upgradekit/internal/refuse"
-	"github.com/upgradekit/upgradekit/internal/text"
 	"github.com/upgradekit/upgradekit/predicates"
 )
 
@@ -29,7 +28,7 @@ func Follow(bundles []*predicates.Bundle, q predicates.Query) ([]Hop, error) {
 		}
 		if visited[to] {
 			last := hops[len(hops)-1].To
-			return hops, refuse.As(ReasonLoop, ErrNoPath, "the upgrades never end: %s leads back to %s", text.Escape(last.Name), text.Escape(to.Name))
+			return hops, refuse.As(ReasonLoop, ErrNoPath, "the upgrades never end: %s leads back to %s", last.Name, to.Name)
 		}
 		visited[to] = true
 		if len(hops) == 0 {

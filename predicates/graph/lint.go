@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/upgradekit/upgradekit/internal/refuse"
-	"github.com/upgradekit/upgradekit/internal/text"
 	"github.com/upgradekit/upgradekit/predicates"
 )
 
@@ -48,7 +47,7 @@ func Lint(bundles []*predicates.Bundle) []Finding {
 		for i, e := range c.entries {
 			name := e.bundle.Name
 			if c.head != nil && !c.onChain(e.bundle) && !c.chain.Skipped(name) {
-				report(name, refuse.As(ReasonOffChain, predicates.ErrBrokenChannel, "it is neither skipped nor on the chain of replaces from the head %s", text.Escape(c.head.Name)))
+				report(name, refuse.As(ReasonOffChain, predicates.ErrBrokenChannel, "it is neither skipped nor on the chain of replaces from the head %s", c.head.Name))
 			}
 			report(name, stranded[i])
 			for _, from := range e.names() {
@@ -77,7 +76,7 @@ func downward(from *predicates.Bundle, e entry) error {
 		return nil
 	}
 	return refuse.As(ReasonDownwardEdge, predicates.ErrDowngrade, "it %s %s, but its version %s is below %s",
-		e.Via(from.Installed()), text.Escape(from.Name), e.bundle.Version, from.Version)
+		e.Via(from.Installed()), from.Name, e.bundle.Version, from.Version)
 }
 
 func (p *pkg) tooWide(e entry) error {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/upgradekit/upgradekit/predicates"
+	"github.com/upgradekit/upgradekit/semverx"
 )
 
 // Mermaid writes the bundles' graph as a Mermaid flowchart, with a box for each
@@ -63,11 +64,10 @@ func (d *drawing) channel(id string, c *channel) {
 			fmt.Fprintf(d, "    class %sn%d path\n", id, i)
 		}
 	}
-	ranges := newRangeIndex(c)
 	for to, e := range c.entries {
 		named := e.names()
 		cameFrom := d.path.before(c, e.bundle.Name)
-		sources := append([]string{cameFrom, ranges.lowest(e.SkipRange)}, named...)
+		sources := append([]string{cameFrom, c.lowestIn(e.SkipRange)}, named...)
 		slices.Sort(sources)
 		for _, name := range slices.Compact(sources) {
 			from, ok := index[name]
@@ -118,4 +118,14 @@ func escape(s string) string {
 		}
 	}
 	return cmp.Or(b.String(), "#32;")
+}
+
+// lowestIn returns the name of the lowest entry in r, or "".
+func (c *channel) lowestIn(r semverx.Range) string {
+	for i := 0; !r.IsZero() && i < len(c.entries); i++ {
+		if b := c.entries[i].bundle; r.Contains(b.Version) {
+			return b.Name
+		}
+	}
+	return ""
 }

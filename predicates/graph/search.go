@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"github.com/upgradekit/upgradekit/internal/refuse"
-	"github.com/upgradekit/upgradekit/internal/text"
 	"github.com/upgradekit/upgradekit/predicates"
 )
 
@@ -169,9 +168,9 @@ func (s *search) noPath(bundles []*predicates.Bundle, goal predicates.Predicate[
 	if reached := slices.Concat(s.levels[1:]...); len(reached) > 0 {
 		how = "the highest that it leads to is " + slices.MaxFunc(reached, func(a, b *node) int { return order(a.bundle, b.bundle) }).bundle.Name
 	}
-	detail := text.Escape(fmt.Sprintf("from %s to %s under policy %s: %s", q.Installed.Name, target, s.q.Policy, how))
+	detail := fmt.Sprintf("from %s to %s under policy %s: %s", q.Installed.Name, target, s.q.Policy, how)
 	if b, why := s.requireBlocks(); b != nil {
-		return refuse.With(ErrNoPath, "%s; %s would be next, but %w", detail, text.Escape(b.Name), why)
+		return refuse.With(ErrNoPath, "%s; %s would be next, but %w", detail, b.Name, why)
 	}
 	return refuse.With(ErrNoPath, "%s", detail)
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/upgradekit/upgradekit/internal/refuse"
-	"github.com/upgradekit/upgradekit/internal/text"
 	"github.com/upgradekit/upgradekit/predicates"
 )
 
@@ -38,7 +37,7 @@ func (c *channel) stranded() []error {
 		endV1 := c.entries[v1.end[i]].bundle
 		if isHead(i) {
 			if !v1.arrives(i) {
-				errs[i] = refuse.As(ReasonStranded, ErrNoPath, "it is the head, but OLM v1 leaves it for %s", text.Escape(endV1.Name))
+				errs[i] = refuse.As(ReasonStranded, ErrNoPath, "it is the head, but OLM v1 leaves it for %s", endV1.Name)
 			}
 			continue
 		}
@@ -51,7 +50,7 @@ func (c *channel) stranded() []error {
 		}
 		switch {
 		case detour[i] != nil && (v1.arrives(i) || detour[i] == endV1):
-			whyV1 = "which prefers " + text.Escape(detour[i].Name)
+			whyV1 = "which prefers " + detour[i].Name
 		case !v1.arrives(i):
 			whyV1 = staysV1(v1.end[i])
 		}
@@ -63,7 +62,7 @@ func (c *channel) stranded() []error {
 			why = "under OLM v0: " + offChain
 		}
 		if why != "" {
-			errs[i] = refuse.As(ReasonStranded, ErrNoPath, "it does not get to the head %s %s", text.Escape(c.head.Name), why)
+			errs[i] = refuse.As(ReasonStranded, ErrNoPath, "it does not get to the head %s %s", c.head.Name, why)
 		}
 	}
 	return errs
@@ -88,7 +87,7 @@ func (f *flow) explainer() func(end int) string {
 	known := map[int]string{}
 	return func(end int) string {
 		if known[end] == "" {
-			known[end] = "which stays at " + text.Escape(f.entries[end].bundle.Name) + f.because(end)
+			known[end] = "which stays at " + f.entries[end].bundle.Name + f.because(end)
 		}
 		return known[end]
 	}
@@ -106,9 +105,9 @@ func (f *flow) because(end int) string {
 	}
 	next := f.entries[i].bundle
 	if next.Deprecated != "" && here.Deprecated == "" {
-		return " because " + text.Escape(next.Name) + " is deprecated"
+		return " because " + next.Name + " is deprecated"
 	}
-	return " because " + text.Escape(next.Name) + " is not higher"
+	return " because " + next.Name + " is not higher"
 }
 
 // leadsTo returns for each entry a goal that it is or leads to, or nil. Every hop

@@ -56,15 +56,10 @@ func TestClusterNotes(t *testing.T) {
 }
 
 func TestAnnotations(t *testing.T) {
-	name, annotations, err := input.Annotations(in(namespaceText))
-	require.NoError(t, err)
-	assert.Equal(t, "kube-system", name)
-	assert.Equal(t, map[string]string{"addons.k8s.io/dns": `{"version":"1.0"}`}, annotations)
-
 	m, err := input.Namespace(in(namespaceText))
 	require.NoError(t, err)
 	assert.Equal(t, "7", m.GetResourceVersion())
-	assert.Equal(t, annotations, m.GetAnnotations())
+	assert.Equal(t, map[string]string{"addons.k8s.io/dns": `{"version":"1.0"}`}, m.GetAnnotations())
 }
 
 func corpus(t *testing.T, name string) *bytes.Reader {

@@ -19,25 +19,19 @@ func (m Metadata) GetAnnotations() map[string]string { return m.Annotations }
 // GetResourceVersion returns the resourceVersion.
 func (m Metadata) GetResourceVersion() string { return m.ResourceVersion }
 
-// Annotations reads the name and the annotations in the output of
+// Namespace reads the name, the annotations and the resourceVersion, which locks a patch, in the output of
 //
 //	kubectl get namespace kube-system -o json
 //
 // A namespace without annotations gives an empty map, since to preflight.Addons a nil
 // one means that they are unknown. The limit is 64 MiB.
-func Annotations(r io.Reader) (name string, annotations map[string]string, err error) {
-	m, err := Namespace(r)
-	if err == nil && m.Annotations == nil {
-		m.Annotations = map[string]string{}
-	}
-	return m.Name, m.Annotations, err
-}
-
-// Namespace is like [Annotations], and also returns the resourceVersion that locks a patch.
 func Namespace(r io.Reader) (Metadata, error) {
 	m, err := readNamespace(r)
 	if err != nil {
 		return Metadata{}, wantOutputOf("kubectl get namespace kube-system -o json or yaml", err)
+	}
+	if m.Annotations == nil {
+		m.Annotations = map[string]string{}
 	}
 	return m, nil
 }

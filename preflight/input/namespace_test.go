@@ -15,11 +15,11 @@ import (
 )
 
 func TestANamespaceWithoutAnnotationsHasNothingInstalled(t *testing.T) {
-	_, annotations, err := input.Annotations(strings.NewReader("kind: Namespace\nmetadata: {name: kube-system}"))
+	namespace, err := input.Namespace(strings.NewReader("kind: Namespace\nmetadata: {name: kube-system}"))
 	require.NoError(t, err)
 	file := addons.File{Entries: []addons.Addon{{Name: "dns", Version: "1.0.0", Manifest: "dns.yaml"}}}
 
-	check := preflight.Addons(file, addons.Planner{Prefix: channel.Kops}, annotations)
+	check := preflight.Addons(file, addons.Planner{Prefix: channel.Kops}, namespace.Annotations)
 	findings, err := check([]semverx.Version{semverx.MustParse("1.30.4")})
 	require.NoError(t, err)
 	require.Len(t, findings, 1)

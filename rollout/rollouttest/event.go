@@ -56,7 +56,7 @@ const (
 	eventRestart eventKind = iota
 	eventPrepare
 	eventRelease
-	// These are guaranteed to happen, as are the operator's, if they stay possible.
+	// These are weakly fair, as are the operator's: see duties.
 	eventRecover
 	eventByHand
 	eventElect

@@ -146,7 +146,7 @@ func (m *model[T]) findDeadlock(flow *workflow.Workflow[T], nodes []*node[T]) er
 	if stuck == nil {
 		return nil
 	}
-	return m.failure(refuse.With(ErrDeadlock, "no edit helps; %s", text.Escape(stuck.at.result.Why)), stuck)
+	return m.failure(refuse.With(ErrDeadlock, "no edit helps; %s", stuck.at.result.Why), stuck)
 }
 
 // failure returns err, followed by the run that ends at n.

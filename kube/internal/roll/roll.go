@@ -36,7 +36,7 @@ func (c Call) Run(ctx context.Context) (rollstate.Result, error) {
 	if err := cmp.Or(c.validate(), c.Source.validate(c.Owner)); err != nil {
 		return rollstate.Result{}, err
 	}
-	facts, err := c.carryOut(ctx)
+	facts, err := c.takeSteps(ctx)
 	if errors.Is(err, refuse.ErrNotObserved) || errors.Is(err, errStale) {
 		facts.Stale = err
 		err = nil
@@ -59,12 +59,12 @@ func (c Call) Run(ctx context.Context) (rollstate.Result, error) {
 	return result, err
 }
 
-// carryOut takes the steps that rollstate gives, and returns the latest facts.
+// takeSteps takes the steps that rollstate gives, and returns the latest facts.
 //
 // Invariant: a step is taken only on facts from the server itself, read after the last
 // call of any hook but Observe. The cache only shows whether there is anything to do.
 // It cannot show that all is done, as the caller's set may be from before a change.
-func (c Call) carryOut(ctx context.Context) (rollstate.Facts, error) {
+func (c Call) takeSteps(ctx context.Context) (rollstate.Facts, error) {
 	facts := rollstate.Facts{Settings: c.settings(), Scope: c.Source.scope(c.Owner), Annotations: c.recall(c.Owner.GetAnnotations())}
 	facts, err := c.read(ctx, facts, c.Source, c.API.Client)
 	if err == nil {

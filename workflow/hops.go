@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/upgradekit/upgradekit/internal/refuse"
-	"github.com/upgradekit/upgradekit/internal/text"
 )
 
 // maxHops bounds the way to a version.
@@ -32,7 +31,7 @@ func (w *Workflow[T]) Check(s State, wanted string) (err error) {
 	hop, _ := s.Hop()
 	err = w.leadsTo(hop.To, wanted)
 	if i := slices.IndexFunc(w.phases, startedCommit[T](s)); err != nil && i >= 0 {
-		return refuse.In(err, "phase %q has started, so the upgrade to %s cannot be taken back", w.phases[i].Name, text.Escape(hop.To))
+		return refuse.In(err, "phase %q has started, so the upgrade to %s cannot be taken back", w.phases[i].Name, hop.To)
 	}
 	return err
 }

@@ -1,7 +1,8 @@
 package rollouttest
 
-// duties are the things that must happen if they stay possible. Each kind of event
-// that is due has a set: of members, of elections, or of the one spec.
+// duties are the events under weak fairness (Lamport, Specifying Systems, section 8.4): one
+// that stays enabled must happen in the end. So a pod that starts for ever is no livelock.
+// Each kind of event has a set: of members, of elections, or of the one spec.
 type duties [eventFix + 1]set
 
 // duties returns those that a due event carries out.

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/upgradekit/upgradekit/internal/refuse"
-	"github.com/upgradekit/upgradekit/internal/text"
 )
 
 // consult asks for the plan of a visit's state, and reports a deadlock.
@@ -114,7 +113,7 @@ func (c *search) tryInvariants(kind eventKind, r *Restart) error {
 			continue
 		}
 		if err := inv.check(*r); err != nil {
-			return refuse.With(ErrViolation, "%s: %w", text.Escape(inv.name), err)
+			return refuse.With(ErrViolation, "%s: %w", inv.name, err)
 		}
 	}
 	return nil
