@@ -24,6 +24,17 @@ import (
 // itself if the set must inherit something: the annotation of a kubectl rollout restart, or
 // a claim that a scale-down has left.
 //
+// Under whenDeleted: Delete, a late sync of the controller would make the deleted set the
+// claims' owner again, and they would be collected. So Recreate first sets Retain, and waits
+// until that is observed. A late sync can also write the old set's observedGeneration on the
+// new one. Recreate then raises minReadySeconds by one and back, until the generation has
+// passed that number.
+//
+// A claim template's other changes, such as its class, reach only new claims.
+// revisionHistoryLimit, which older servers also hold immutable, is ignored. Like kubectl
+// delete --cascade=orphan, Recreate counts on the garbage collector to have heard of a pod's
+// adoption by the time that the set's status shows it.
+//
 // RBAC: get, create, patch and delete on statefulsets; list on pods; list and patch on
 // persistentvolumeclaims. A set that retains its claims does without patch and the claims.
 // Otherwise a missing permission is [ErrInvalid], before anything is deleted.

@@ -38,6 +38,13 @@ type StorageReport struct {
 // A field that holds only an old version's default is no loss. The others are still written. It trims nothing if an object failed, or if the CRD's spec
 // changed meanwhile, which is [ErrRaced]. It keeps no state: call it again after any error.
 //
+// If an old version is not served, no webhook converts it, and its schema has a field that the
+// new one lacks, nothing is written. A storage version that is not served is [ErrInvalid].
+//
+// Only the API server that answers can be asked what it stores, through [API.Discovery]. For
+// the others of a control plane, the call lets three seconds pass after a change to the CRD.
+// That does not cover one that is cut off from etcd.
+//
 // RBAC: get on the CRD and patch on its status; get, list and patch on the resource,
 // in all namespaces. The API's Reader must not be confined to one.
 func (a API) MigrateStorage(ctx context.Context, crdName string) (StorageReport, error) {

@@ -13,6 +13,22 @@ import (
 // holds what was written, along with the stored fields that T lacks. Otherwise the
 // object is unchanged, and the error names the field.
 //
+// A field that T lacks stays, or follows a value that moves unchanged. In a list item that
+// changes, it follows the item that is equal, has the same name, or is in the same place. It
+// goes with a value that a step deletes, which is Lossy if that value may have been rebuilt
+// elsewhere. A stored number that does not fit T is [migrate.ErrMalformed]; give it a maximum
+// in the CRD, as it also fails your cache's list. A label or annotation that no step touched
+// may change, and so may a field that the server changes only in answer to the write.
+//
+// The field manager is "upgradekit". A second patch gives up its claim on all but the marker.
+// After a crash the next reconcile sends that, unless your cache strips managedFields; a sweep
+// always does. A field that a Repeatable step moves unchanged goes to whoever applied the old
+// one, so that removing it from the manifest removes the value; a crash between the two patches
+// leaves it to nobody. The work of a step that runs once is never handed over, as the next sync
+// would delete it. Nor is a field in a new struct that has more in it, since a sync removes
+// such a struct whole. For the same reason, let no later step that runs once write into that
+// struct.
+//
 // RBAC: get and patch on the resource.
 type Store[T client.Object] struct{ API API }
 

@@ -29,6 +29,10 @@ import (
 // Sweep migrates every object of a kind, a page at a time. One object's failure
 // never stops the others. It is also a leader-elected manager.Runnable.
 //
+// That holds even if the object does not decode, your code panics or a conversion webhook fails
+// on it. A sweep survives an expired page token, retries a failed list for six seconds, and
+// takes turns with a reconciler in the same process.
+//
 // RBAC: that of [Migrator], and list on the resource.
 type Sweep[T client.Object] struct {
 	Migrator Migrator[T]

@@ -18,4 +18,21 @@
 //   - The head of a channel is the one entry that nothing replaces or skips.
 //   - The chain is what replaces leads to from the head, without the entries that
 //     any entry skips.
+//
+// # Differences from OLM
+//
+// These come from OLM's documentation and source, not from running it. Both OLMs let another
+// package's bundle take a skipRange, which [Resolve] refuses. OLM v1 fails if the bundle that
+// it chose has dependencies; for that answer, call FitsWith() on the result. OLM v0 installs
+// dependencies, and differs from [PolicyReplacesChain] in these cases:
+//
+//   - If all successors are further from the head than the installed bundle, it goes back, and
+//     we stay.
+//   - If the installed bundle has left the channel and has no successor, it stays, and we
+//     refuse.
+//   - It ignores a cycle of replaces that the head does not lead to, and we refuse.
+//   - For a first install of one version it takes any entry, and we only the chain.
+//   - Of several catalogs it uses the subscription's, and we compare their best bundles.
+//   - It never installs a bundle with the property olm.deprecated, which we ignore.
+//   - It refuses two operators that provide one API, which we do not check.
 package predicates

@@ -4,6 +4,9 @@ import "github.com/upgradekit/upgradekit"
 
 // Every error of this package wraps one of these. Its reason, as read by
 // [upgradekit.Reason], is the name without "Err", or a more exact one.
+//
+// The predicates' reasons are OtherPackage, OtherChannel, OutOfRange, Deprecated and
+// Incompatible, and those of [FitsWith].
 var (
 	// ErrMalformed is for a bad policy, query or annotation.
 	ErrMalformed = upgradekit.Refuse("Malformed", "malformed")

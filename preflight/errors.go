@@ -16,8 +16,10 @@ var (
 	// ErrUnchecked is for a Kubernetes version that is newer than the table of removals.
 	ErrUnchecked = upgradekit.Refuse("Unchecked", "unchecked")
 	// ErrUnsupported is for a Kubernetes version that a [Component] cannot get a release for.
+	// Its more exact reasons are NoPath, NoImage for a pool's OS, and NeedsKubernetes for an operator.
 	ErrUnsupported = upgradekit.Refuse("Unsupported", "unsupported Kubernetes version")
-	// ErrWarning is for what may stall an upgrade. Its reason is a more exact one.
+	// ErrWarning is for what may stall an upgrade. Its reason is NotReady,
+	// RuntimeDropped, NeverEvicts, NoEvictionNow or another more exact one.
 	ErrWarning = upgradekit.Refuse("Warning", "warning")
 	// ErrMalformed is for input that makes no sense, such as an unset version.
 	ErrMalformed = upgradekit.Refuse("Malformed", "malformed")

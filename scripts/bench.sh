@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs every benchmark of both modules beside its peer, and prints benchstat's medians.
+# Runs every benchmark beside its peer, and prints benchstat's medians.
 # The argument is the number of rounds. Rounds alternate between the benchmarks of a
 # package, so that a slow spell of the machine hits both sides of a ratio.
 set -euo pipefail

@@ -38,4 +38,14 @@
 //     20 characters, are read as written.
 //
 // An edge may name a bundle that is not in the catalog, which is no problem.
+//
+// In bundle folders, a bundle that is neither skipped nor reached by replaces is left out of
+// that channel. If replaces names no bundle, or versions tie, the bundles stay, though opm
+// refuses them. As in opm, the last of a repeated key counts, a broken dependencies.yaml is
+// skipped, and of two files of annotations the first counts. Each is a problem. So is a default
+// channel that is missing or unusable, which leaves DefaultChannel empty.
+//
+// A load is [ErrMalformed] if there is no package, or only a template that must be rendered
+// first. A file-based catalog also fails on bad syntax, an object without a schema, a bad
+// ignore pattern, a link loop, a pipe or a device.
 package fbc

@@ -29,6 +29,11 @@ import (
 // A Down node, even a master, is repaired out of turn. With Always on the tiers,
 // two Down hot nodes would use up the budget that the frozen nodes need, which is
 // a deadlock.
+//
+// Set Size to 1 for a shard without replicas, such as a searchable snapshot, or its node never
+// restarts. Also lower it where allocation rules leave no room. With kube.Roller, call
+// [MarkVersions] in Observe, and set each node's VersionLabel if the spec can change during an
+// upgrade.
 func Elasticsearch(members []rollout.Member, maxUnavailable rollout.Amount, shards []rollout.Group, unhealthy error) rollout.Policy {
 	masters := Role("master")
 	others := rollout.And(rollout.Not(masters), awaited)

@@ -1,6 +1,28 @@
 // Operator is a small operator that migrates its resource, the Ensemble, and then
 // rolls its StatefulSet without losing the quorum. It acts on the cluster that it
 // runs in, or that of your kubeconfig. To see it without one, run ../demo.
+//
+// Two steps rename a field in the view, and let the old one win. A third blocks a resource
+// until its owner has acted, and its StatefulSet is left alone meanwhile. spec.paused skips a
+// resource, but for its first marker. The leader sweeps the fleet when it starts, and calls
+// MigrateStorage every ten minutes, or sooner after an error. That error is only logged, so a
+// role without access to CRDs stops nothing else.
+//
+// spec.volumeSize gives each member a claim of the default class, and may be raised without a
+// restart. Without it, the role needs no access to claims and no delete on StatefulSets. A
+// smaller size, an unbound claim, a class that cannot expand, or a volume that is added later
+// sets Stalled with the reason VolumeRefused. Removing the size stalls too. No pod is rolled
+// until that is resolved.
+//
+// The policy has a budget and a quorum, and restarts the leader last. Prepare adds a member to
+// status.draining, ReadyToGo waits until it reports no clients, and Release takes it off the
+// list. The quorum covers restarts, not a lower spec.replicas. There is always a leader
+// election, as two processes could each spend the whole budget.
+//
+// The leader exports each resource's migrated version, how long it has been blocked, and its
+// outdated, held and restarted pods, unless it is deleted or paused.
+// config/prometheus/alerts.yaml has a rule for "blocked for an hour". That time comes from the
+// status, so a restart does not reset it.
 package main
 
 import (

@@ -1,5 +1,5 @@
 // Package walkthrough is the operator that docs/walkthrough.md builds: a plain
-// reconciler that gains a migration and a guarded rollout.
+// reconciler that gains a migration, a guarded rollout and a version upgrade.
 package walkthrough
 
 import (
@@ -24,6 +24,8 @@ type CacheSpec struct {
 	Image    string `json:"image"`
 	Size     int32  `json:"size,omitempty"`     // old
 	Replicas int32  `json:"replicas,omitempty"` // new
+
+	Version string `json:"version,omitempty"`
 }
 
 // CacheStatus is what the operator reports.
@@ -31,6 +33,8 @@ type CacheStatus struct {
 	ObservedGeneration int64              `json:"observedGeneration,omitempty"`
 	Version            string             `json:"version,omitempty"`    // new
 	Conditions         []metav1.Condition `json:"conditions,omitempty"` // new
+
+	Upgrade string `json:"upgrade,omitempty"`
 }
 
 // In a kubebuilder project, the rest of this file is generated.

@@ -29,6 +29,7 @@ type CacheReconciler struct {
 
 	api      kube.API
 	migrator kube.Migrator[*Cache]
+	upgrader kube.Upgrader[*Cache]
 }
 
 // SetupWithManager registers the reconciler.
@@ -39,6 +40,9 @@ func (r *CacheReconciler) SetupWithManager(mgr ctrl.Manager) error {
 	}
 	r.api = kube.FromManager(mgr, "cache-operator")
 	r.migrator = kube.Migrator[*Cache]{API: r.api, Registry: registry, SetStatus: setStatus}
+	if err := r.setUpUpgrader(); err != nil {
+		return err
+	}
 
 	return ctrl.NewControllerManagedBy(mgr).For(&Cache{}).Owns(&appsv1.StatefulSet{}).Complete(r)
 }
@@ -62,6 +66,11 @@ func (r *CacheReconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl
 		return ctrl.Result{}, r.report(ctx, cache, refused) // An edit brings another reconcile.
 	}
 
+	upgraded, err := r.upgrade(ctx, cache, view)
+	if err != nil {
+		return ctrl.Result{}, err // The state is unknown, so the template must not change.
+	}
+
 	set, err := r.applyStatefulSet(ctx, view)
 	if err != nil {
 		return ctrl.Result{}, err
@@ -74,7 +83,7 @@ func (r *CacheReconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl
 	if err := errors.Join(rollErr, r.report(ctx, cache, rolled.Condition())); err != nil {
 		return ctrl.Result{}, err
 	}
-	return ctrl.Result{RequeueAfter: rolled.RequeueAfter}, nil
+	return ctrl.Result{RequeueAfter: kube.Sooner(upgraded.RequeueAfter, rolled.RequeueAfter)}, nil
 }
 
 func (r *CacheReconciler) report(ctx context.Context, cache *Cache, c metav1.Condition) error {

@@ -129,4 +129,11 @@ func TestAdoptionAndRollout(t *testing.T) {
 
 	repaired := during(setImage("cache:3"), done)
 	assert.GreaterOrEqual(t, repaired.FewestReady, 3)
+
+	upgraded := during(func() {
+		require.NoError(t, c.Patch(t.Context(), cache, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"version":"5.0.3"}}`))))
+	}, done+" Upgraded=True/Current")
+	assert.Len(t, upgraded.Deleted, 10, "each pod runs 4.2.1 first")
+	assert.GreaterOrEqual(t, upgraded.FewestReady, 3)
+	assert.JSONEq(t, `{"version":"5.0.3","hops":2}`, cache.Status.Upgrade)
 }

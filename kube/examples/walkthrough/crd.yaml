@@ -20,6 +20,7 @@ spec:
               required: [image]
               properties:
                 image: {type: string}
+                version: {type: string}
                 size: {type: integer, minimum: 1, maximum: 99}
                 replicas: {type: integer, minimum: 1, maximum: 99}
             status:
@@ -27,6 +28,7 @@ spec:
               properties:
                 observedGeneration: {type: integer}
                 version: {type: string}
+                upgrade: {type: string}
                 conditions:
                   type: array
                   items: {type: object, x-kubernetes-preserve-unknown-fields: true}

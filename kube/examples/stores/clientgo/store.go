@@ -4,6 +4,16 @@
 // A store saves the objects that a migration changes. Build a registry with
 // [Config], and pass a [Store] to its Run. The copy needs only client-go and
 // upgradekit's root module.
+//
+// Do not pass an object that an informer's transform has trimmed, since a write replaces each
+// changed top-level field whole. It does less than kube.Migrator:
+//
+//   - It does not notice when a mutating webhook or the storage version drops a field.
+//   - It keeps ownership of the fields that it set, so a user's server-side apply may need
+//     --force-conflicts.
+//   - It does not lock the object, so call Run only from a work queue that is keyed by the
+//     object.
+//   - It writes no status or events.
 package clientgo
 
 import (

@@ -5,6 +5,14 @@
 // The operator's releases up to 1.4.0 had no such ConfigMap, and each made a Secret
 // with a signing key at its start. The steps give that Secret a new name. A marker
 // of 1.4.0 implies every step up to it, so each step needs a higher version.
+//
+// Each step must be safe to repeat. The ConfigMap is missing both on a first install and after
+// a release that had none, so tell them apart by something that only the old releases left.
+// Keep it in your backups, and out of Helm and git: if it is lost, the next start can look like
+// a first install and skip steps.
+//
+// The old release works until it gives up the lease. So do not make the readiness probe wait
+// for the steps: the old pod would never be replaced, and would keep the lease.
 package clusterwide
 
 import (

@@ -1,0 +1,6 @@
+package main
+
+func Example() {
+	main()
+	// Output: Waiting 2 of 3 voters are live, and 2 must stay so
+}
