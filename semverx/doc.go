@@ -34,6 +34,26 @@
 // suffix, such as that of 8.0.35-27, as a packager's build: a release that sorts
 // above the bare numbers.
 //
+// # Vendors
+//
+// These are the spellings of each [Version.Vendor], with the revision N:
+//
+//	aliyun    -aliyun.N
+//	cce       -rN-CCE20.7.1…, ordered by all of it
+//	do        -do.N
+//	docker    -docker-N
+//	eks       -eksbuild.N, -minimal-eksbuild.N, -eks-N of up to four digits, -eks-1-24-7;
+//	          opaque: -eks-<hex hash>, such as -eks-1234567
+//	gke       -gke.N
+//	iks       opaque: +IKS
+//	k0s       +k0s.N, -k0s.N; opaque: +k0s
+//	k3s       +k3sN, -k3sN, +k3s.N, -k3s.N
+//	mirantis  -mirantis-N
+//	rancher   +up1.2.3, ordered by all of it
+//	rke2      +rke2rN, -rke2rN
+//	tke       -tke.N
+//	vmware    +vmware.N; with -tkg.N or -vkr.N after it, ordered by all of it
+//
 // # Ranges
 //
 // Use [ParseRange] for your own ranges, as it knows about vendor builds. For ranges
