@@ -44,8 +44,11 @@ func (n Node) decode(v reflect.Value) error {
 	}
 	fromText, takesText := target.(encoding.TextUnmarshaler)
 	_, takesJSON := target.(json.Unmarshaler)
+	if takesText && n.Kind() == KindNumber && fromText.UnmarshalText([]byte(n.text())) == nil {
+		return nil // As JSON, 1.30 might become 1.3.
+	}
 	if takesJSON {
-		if err := n.unmarshal(target); err == nil || !takesText {
+		if err := n.unmarshal(target); err == nil || !takesText && n.Kind() != KindNull {
 			return err
 		}
 	}

@@ -2,6 +2,8 @@ package document_test
 
 import (
 	"encoding/json"
+	"errors"
+	"fmt"
 	"math"
 	"net/netip"
 	"strings"
@@ -168,4 +170,33 @@ func TestNodeOutlivesTheWindow(t *testing.T) {
 	var got meta
 	require.NoError(t, first.Decode(&got))
 	assert.Equal(t, "first", got.Name)
+}
+
+// loose takes any JSON, as a version type may that allows an unquoted number.
+type loose string
+
+func (l *loose) UnmarshalText(text []byte) error {
+	*l = loose(text)
+	return nil
+}
+
+func (l *loose) UnmarshalJSON(data []byte) error {
+	var v any
+	err := json.Unmarshal(data, &v)
+	*l = loose(fmt.Sprint(v))
+	return err
+}
+
+// strict refuses null, as metav1.Duration does.
+type strict int
+
+func (*strict) UnmarshalJSON([]byte) error { return errors.ErrUnsupported }
+
+func TestOwnUnmarshalers(t *testing.T) {
+	var got struct {
+		Version loose
+		Timeout strict
+	}
+	require.NoError(t, one(t, "version: 1.30\ntimeout:").Decode(&got))
+	assert.Equal(t, loose("1.30"), got.Version)
 }

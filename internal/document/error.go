@@ -57,7 +57,6 @@ func (e *Error) Reason() string {
 // Is reports whether target is [ErrMalformed] and describes e.
 func (e *Error) Is(target error) bool { return target == ErrMalformed && e.Reason() == "Malformed" }
 
-// maxShown is how many bytes of one key, value or line a message shows.
-const maxShown = 80
+const maxShown = 80 // bytes of one key, value or line in a message
 
 func quote(s string) string { return text.Quote(s, maxShown) }

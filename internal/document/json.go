@@ -115,8 +115,7 @@ func (n *Node) cutValue() (raw []byte, line int) {
 	return b[:end], line
 }
 
-// splitAbove is more than an API server stores of one object, so only a list is that large.
-const splitAbove = 2 << 20
+const splitAbove = 2 << 20 // more than an API server stores of one object, so only a list is that large
 
 var (
 	// listHead matches up to the first item. Before it, kubectl and the server print only text and metadata.

@@ -89,8 +89,7 @@ func checkLineBreaks(start Node, doc []byte) error {
 	return nil
 }
 
-// lostRange is our tag for a value such as >2, which YAML reads as an empty block of text.
-const lostRange = "!lost-range"
+const lostRange = "!lost-range" // our tag for a value such as >2, which YAML reads as an empty block
 
 // checkTag refuses a value whose start YAML has taken for a tag. Otherwise the
 // range !=1.2.3 would be empty, and ! 1.2.3 would be its own opposite.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -158,6 +159,12 @@ func TestRecreateTrustsNoStatusOfTheOldSet(t *testing.T) {
 		s := newStoredSet(t)
 		s.patch(`{"spec":{"minReadySeconds":2}}`)
 		s.awaitRolledOut()
+		// When a pod becomes available, the controller writes a true status over the stale one.
+		// So all must be, also under the minReadySeconds that Recreate sets for a moment.
+		eventually(t, func(attempt *assert.CollectT) {
+			assert.Equal(attempt, *s.desired.Spec.Replicas, s.live().Status.AvailableReplicas)
+		})
+		time.Sleep(3 * time.Second)
 		patch := fmt.Appendf(nil, `{"status":{"observedGeneration":%d}}`, stale)
 		require.NoError(t, s.c.Status().Patch(t.Context(), s.live(), client.RawPatch(types.MergePatchType, patch)))
 		parallel(&s.desired.Spec)
