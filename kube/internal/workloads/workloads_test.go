@@ -43,7 +43,7 @@ func TestLacks(t *testing.T) {
 		"and 0 ready":          func(s *set, _ *corev1.Pod) { s.Status.NumberAvailable = 0 },
 		"yet to go":            func(s *set, _ *corev1.Pod) { s.Status.NumberMisscheduled = 1 },
 		"is still terminating": func(_ *set, p *corev1.Pod) { p.DeletionTimestamp = &metav1.Time{} },
-		"only 1 are there": func(_ *set, p *corev1.Pod) { p.OwnerReferences = nil },
+		"only 1 are there":     func(_ *set, p *corev1.Pod) { p.OwnerReferences = nil },
 		"is not ready":         func(_ *set, p *corev1.Pod) { p.Status.Conditions = nil },
 		"of different revisions": func(_ *set, p *corev1.Pod) {
 			p.Labels = map[string]string{appsv1.ControllerRevisionHashLabelKey: "old"}
