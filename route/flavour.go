@@ -27,7 +27,8 @@ func (s *search) chooseProduct() {
 
 // only returns the name that all have, or "".
 func only(names []string) string {
-	if names = slices.Compact(slices.Clone(names)); len(names) == 1 {
+	names = slices.Compact(slices.Clone(names))
+	if len(names) == 1 {
 		return names[0]
 	}
 	return ""

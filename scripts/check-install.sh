@@ -15,7 +15,8 @@ git push -q --tags "$tmp/repo.git" HEAD:refs/heads/main
 # Module caches of their own keep this commit out of the user's, which still
 # serves the dependencies.
 others="file://$(go env GOMODCACHE)/cache/download,$(go env GOPROXY)"
-export GOPROXY="$others" GOFLAGS="-modcacherw -trimpath" GOWORK=off GONOSUMDB=github.com/upgradekit
+GOFLAGS="$(go env GOFLAGS) -modcacherw -trimpath"
+export GOFLAGS GOPROXY="$others" GOWORK=off GONOSUMDB=github.com/upgradekit
 
 from_git() {
   export GOMODCACHE="$tmp/git-cache" GONOPROXY=github.com/upgradekit

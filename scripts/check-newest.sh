@@ -8,7 +8,8 @@ newest=sigs.k8s.io/controller-runtime@v0.25.3
 tmp=$(mktemp -d)
 trap 'rm -rf "$tmp"' EXIT
 cp go.mod go.sum "$tmp"
-GOFLAGS="$(go env GOFLAGS) -modfile=$tmp/go.mod"
+# No other step shares this build, so it is made as cheaply as can be.
+GOFLAGS="$(go env GOFLAGS) -modfile=$tmp/go.mod -race=false '-gcflags=all=-N -l -dwarf=false'"
 export GOFLAGS GOWORK=off
 
 go get "$newest"

@@ -150,7 +150,8 @@ func (s *splitter) takeItems(part *Node) bool {
 			return false
 		}
 	}
-	if part.raw = validJSON(slices.Concat(b[:end], []byte(tail))); part.raw == nil {
+	part.raw = validJSON(slices.Concat(b[:end], []byte(tail)))
+	if part.raw == nil {
 		return false
 	}
 	s.skip(next - len(head))

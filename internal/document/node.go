@@ -26,9 +26,8 @@ const (
 	KindMap    Kind = "map"
 )
 
-// Node is a value that has been parsed but not decoded. It is immutable, and
-// keeps its whole document in memory. The zero Node stands for an absent key,
-// and reads as null.
+// Node is a value that has been parsed but not decoded. It is immutable, and keeps its
+// whole document in memory. The zero Node stands for an absent key, and reads as null.
 type Node struct {
 	src     *source
 	path    *path

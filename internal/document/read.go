@@ -86,9 +86,8 @@ func One(r io.Reader, o Options) (first Node, _ error) {
 	return first, nil
 }
 
-// splitter cuts the input into documents and tells JSON from YAML for each.
-// The YAML library could do the cutting, but it would keep every anchor and
-// comment until the end of the stream, and could not bound a document.
+// splitter cuts the input into documents and tells JSON from YAML for each. The YAML library
+// would keep every anchor and comment until the end of the stream, and could not bound a document.
 type splitter struct {
 	*input
 	afterJSON   bool // the last document was JSON, and no separator has followed
@@ -153,7 +152,8 @@ func (s *splitter) nextBracketed() (Node, error) {
 	case n == tooDeep:
 		return Node{}, s.errorAt(0, "%w", errTooDeep)
 	case n > 0:
-		if node.raw = validJSON(s.buf.Bytes()[:n]); node.raw != nil {
+		node.raw = validJSON(s.buf.Bytes()[:n])
+		if node.raw != nil {
 			s.afterJSON = true
 			_, err := s.take(func([]byte) int { return n })
 			return node, err
