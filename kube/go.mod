@@ -6,7 +6,7 @@ require (
 	github.com/go-logr/logr v1.4.3
 	github.com/prometheus/client_golang v1.23.2
 	github.com/stretchr/testify v1.11.1
-	github.com/upgradekit/upgradekit v0.0.0-20261230084202-1d7b1a929ed2
+	github.com/upgradekit/upgradekit v0.0.0-20261230091743-4b7dca8047e1
 	go.yaml.in/yaml/v2 v2.4.3
 	k8s.io/api v0.35.0
 	k8s.io/apiextensions-apiserver v0.35.0

@@ -5,7 +5,7 @@ go 1.25.0
 require (
 	github.com/go-logr/logr v1.4.3
 	github.com/stretchr/testify v1.11.1
-	github.com/upgradekit/upgradekit v0.0.0-20261230084202-1d7b1a929ed2
+	github.com/upgradekit/upgradekit v0.0.0-20261230091743-4b7dca8047e1
 	github.com/upgradekit/upgradekit/kube v0.0.0
 	go.mongodb.org/mongo-driver/v2 v2.5.0
 	k8s.io/api v0.35.0
