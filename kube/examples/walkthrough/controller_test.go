@@ -30,7 +30,8 @@ func TestMain(m *testing.M) {
 	ctrl.SetLogger(logr.Discard())
 	assets, err := binaries.Find(context.Background())
 	if err == nil {
-		err = os.Setenv("KUBEBUILDER_ASSETS", assets)
+		// The shared scheme is written once, before any watch reads it.
+		err = errors.Join(os.Setenv("KUBEBUILDER_ASSETS", assets), AddToScheme(scheme.Scheme))
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -41,7 +42,6 @@ func TestMain(m *testing.M) {
 
 func startCluster(t *testing.T) *kubetest.Cluster {
 	t.Helper()
-	require.NoError(t, AddToScheme(scheme.Scheme))
 	cluster, err := kubetest.Start(t.Context(), kubetest.Options{CRDs: []string{"crd.yaml"}, Pods: true})
 	if errors.Is(err, kubetest.ErrNoControllers) && os.Getenv("CI") == "" {
 		t.Skip(err)

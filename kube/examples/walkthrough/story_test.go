@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/kubernetes/scheme"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -94,7 +93,6 @@ func release(t *testing.T, version, oldest string, steps ...migrate.Step[*Cache]
 }
 
 func TestARenameFromStartToEnd(t *testing.T) {
-	require.NoError(t, AddToScheme(scheme.Scheme))
 	cluster, err := kubetest.Start(t.Context(), kubetest.Options{CRDs: []string{"crd.yaml"}})
 	require.NoError(t, err)
 	defer func() { require.NoError(t, cluster.Stop()) }()

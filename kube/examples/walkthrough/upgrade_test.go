@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/upgradekit/upgradekit/kube/kubetest"
 	"github.com/upgradekit/upgradekit/migrate"
@@ -38,8 +38,9 @@ func TestMigrations(t *testing.T) {
 }
 
 func TestMigrationsOnAServer(t *testing.T) {
-	require.NoError(t, AddToScheme(scheme.Scheme))
-	cluster, err := kubetest.Start(t.Context(), kubetest.Options{CRDs: []string{"crd.yaml"}})
+	scheme := runtime.NewScheme()
+	require.NoError(t, AddToScheme(scheme))
+	cluster, err := kubetest.Start(t.Context(), kubetest.Options{CRDs: []string{"crd.yaml"}, Scheme: scheme})
 	require.NoError(t, err)
 	defer func() { require.NoError(t, cluster.Stop()) }()
 	require.NoError(t, kubetest.Migrations(t.Context(), cluster.API, suite(t), setStatus))
